@@ -1,0 +1,36 @@
+"""A privacy audit for smart-meter data. Public names load on first use, so that commands start quickly."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Attack": "audit.contracts",
+    "AuditError": "audit.errors",
+    "Defense": "audit.contracts",
+    "Knowledge": "audit.contracts",
+    "NoiseSource": "audit.contracts",
+    "NotApplicable": "audit.errors",
+    "Readings": "audit.readings",
+    "Results": "audit.results",
+    "check_attack": "audit.checks",
+    "check_defense": "audit.checks",
+    "compare": "audit.results",
+    "inspect": "audit.readers",
+    "param": "audit.contracts",
+    "predict": "audit.models",
+    "protect": "audit.publishing",
+    "read": "audit.readers",
+    "report": "audit.results",
+    "run": "audit.harness.run",
+    "simulate": "audit.export",
+    "train": "audit.models",
+}
+__all__ = [*_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'audit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,78 @@
+"""The `audit` command. Each subcommand is a module here with an `Options` class and `main(options)`."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import audit
+from audit.errors import AuditError
+from audit.params import REQUIRED, Parametrised
+
+COMMANDS = {
+    "run": "Run attacks against defenses, and say what still leaks.",
+    "inspect": "Say how files of readings were understood, and their quality.",
+    "protect": "Write the protected release.",
+    "simulate": "Write simulated readings, labels and run times.",
+    "train": "Fit an attack once and save it.",
+    "predict": "Apply a saved attack to other homes.",
+    "report": "Draw the report again from results.json.",
+    "compare": "Compare two results, and fail on a regression.",
+    "list": "List attacks, defenses and suites, with their parameters.",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise AuditError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+
+
+def _declare(parser: argparse.ArgumentParser, options: type[Parametrised]) -> None:
+    for name, each in options.params.items():
+        has_default = each.default not in (None, (), REQUIRED) and each.kind is not bool
+        text = (each.help + (f" Default: {each.default}." if has_default else "")).replace("%", "%%")
+        shown = "|".join(map(str, each.choices)) if each.choices else each.key.upper()
+        flag = f"--{each.key.replace('_', '-')}"
+        if each.positional:
+            parser.add_argument(name, nargs="+" if each.many else None, metavar=shown, help=text)
+        elif each.kind is bool:
+            parser.add_argument(flag, dest=name, action="store_true", help=text)
+        else:
+            parser.add_argument(flag, dest=name, action="append" if each.many else "store", metavar=shown, help=text)
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    parser = _Parser(prog="audit", description="A privacy audit for smart-meter data.")
+    parser.add_argument("--version", action="version", version=f"meter-audit {audit.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, text in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=text, description=text, argument_default=argparse.SUPPRESS, allow_abbrev=False
+        )
+        if name in words[:1]:  # only the command that runs is imported
+            module = import_module(f"audit.cli.{name}")
+            _declare(command, module.Options)
+    given = vars(parser.parse_args(words or ["--help"]))
+    del given["command"]
+    return module.main(module.Options(**given))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 a gate failed, 2 bad input or usage. AUDIT_DEBUG=1 logs failures in full."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("audit").setLevel(logging.DEBUG if os.environ.get("AUDIT_DEBUG") else logging.INFO)
+    try:
+        return _dispatch(sys.argv[1:] if words is None else words)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (AuditError, OSError, MemoryError) as error:
+        message = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(error))
+        print(f"audit: {message or 'There is not enough memory.'}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("audit: Interrupted.", file=sys.stderr)
+        return 130

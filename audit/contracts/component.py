@@ -1,0 +1,42 @@
+"""What attacks and defenses have in common: a name, and parameters that can be spelt out."""
+
+from typing import ClassVar, Self
+
+from audit.params import Parametrised, spell
+
+
+class Component(Parametrised):
+    """The first line of a subclass's docstring is its description in `audit list` and in reports."""
+
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    def _label(self, key: str) -> str:
+        return f"Parameter {key} of {self.name}"
+
+    @property
+    def spec(self) -> str:
+        """The text that makes this component again, with every parameter."""
+        values = {self.params[name].key: value for name, value in self.get_params().items()}
+        pairs = ",".join(f"{key}={spell(value)}" for key, value in values.items() if value is not None)
+        return f"{self.name}:{pairs}" if pairs else self.name
+
+    @classmethod
+    def summary(cls) -> str:
+        return (cls.__doc__ or "").strip().partition("\n")[0]
+
+    def clone(self) -> Self:
+        """A fresh, unfitted copy."""
+        return type(self)(**self.get_params())
+
+    def at_effort(self, effort: str) -> Self:
+        """A copy whose unset parameters take this effort's defaults."""
+        paper = {name: each.paper for name, each in self.params.items() if each.paper is not None}
+        return type(self)(**(paper if effort == "paper" else {}) | self.given_params())
+
+    def __repr__(self) -> str:
+        return self.spec

@@ -1,0 +1,204 @@
+"""`detect` and `locate`: cross-validation by household, the attacker trained on the defended data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from audit.contracts import Attack, Defense, Knowledge
+from audit.errors import AuditError, NotApplicable
+from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.pictures import found_runs
+from audit.harness.releases import Release, groups_of, make_release, preview
+from audit.harness.splits import group_folds, home_folds
+from audit.harness.study import Case, Study
+from audit.options import RunOptions
+from audit.readings import Ints, Subset, homes_per_block
+from audit.scoring.detect import score_detection
+from audit.scoring.intervals import Scored
+from audit.scoring.locate import count_cells, score_location
+from audit.scoring.verdicts import Row
+from audit.seeds import generator
+from audit.specs import attacks_from
+
+BASELINES = ("all-positive", "all-negative", "mean-load", "usual-hours")
+
+
+def plan(
+    study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
+) -> Iterator[Cell | Skip]:
+    asked = [attack for attack in attacks if isinstance(attack, Attack)]
+    questions = {question for attack in asked for question in attack.questions}
+    named = {attack.spec for attack in asked}
+    baselines: list[Any] = attacks_from(BASELINES)
+    baselines = [each for each in baselines if each.questions[0] in questions and each.spec not in named]
+    for secret, case in study.cases.items() if asked else ():
+        lacking = {question: _lacking_truth(case, question, options.folds) for question in questions}
+        for defense in defenses:
+            _check_groups(study, case, defense, options)
+            for attack in asked + baselines:
+                planned = _plan_one(study, options, attack, defense, secret, lacking)
+                if attack.spec in named:
+                    yield from planned
+                elif defense.spec == "none" or not attack.guesses:
+                    yield from (each for each in planned if isinstance(each, Cell))
+
+
+def _plan_one(
+    study: Study,
+    options: RunOptions,
+    attack: Attack,
+    defense: Defense,
+    secret: str,
+    lacking: dict[str, str | None],
+) -> Iterator[Cell | Skip]:
+    skip = partial(Skip, attack.spec, defense.spec, secret=secret)
+    try:
+        if defense.training_rule and not attack.trains_privately:
+            raise NotApplicable(attack.why_not_private)
+        attack.check(preview(study, defense, options)[0], secret)
+    except NotApplicable as reason:
+        yield skip(str(reason))
+        return
+    for question in attack.questions:
+        if why := lacking[question]:
+            yield skip(why, question, blocks=not defense.training_rule)
+    if questions := tuple(question for question in attack.questions if not lacking[question]):
+        yield Cell("secret", attack, defense, questions, secret)
+
+
+def _lacking_truth(case: Case, question: str, folds: int) -> str | None:
+    known = case.truth.known(question)
+    if question == "detect":
+        rarer = min((case.truth.labels == 1).sum(), (case.truth.labels == 0).sum())
+        if not rarer:
+            return "detecting needs homes known to have the secret and homes known not to: give --labels"
+    else:
+        if case.truth.runs is None or not (rarer := case.truth.runs.any((1, 2)).sum()):
+            return "locating needs the true run times: give --runs"
+    if len(known) < folds or rarer < 2:
+        raise AuditError(
+            f"Too few homes for {folds} folds: the truth about {case.secret} is known for {len(known)}, with "
+            f"{rarer} in the rarer class. It takes a home for each fold, and two of each class."
+        )
+    return None
+
+
+def _check_groups(study: Study, case: Case, defense: Defense, options: RunOptions) -> None:
+    groups = groups_of(study, case, defense, options)
+    if groups is not None and len(np.unique(groups[case.rows])) < 2:
+        raise AuditError(f"Too few homes: {defense.spec} gives one sum, and it takes two to train and to test.")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The unit of work: an attack, a defense and a fold."""
+
+    attack: Attack
+    knowledge: Knowledge
+    test: Ints
+
+
+def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Progress) -> list[Row]:
+    case = study.case(cells[0].secret)
+    release = cache(lambda defense: make_release(study, case, defense, options, cells[0].repeat))
+    shares: dict[object, float] = {}
+
+    def watch(key: object, share_done: float) -> None:
+        shares[key] = share_done
+        progress(sum(shares.values()) / len(shares))
+
+    trials: dict[Cell, list[Trial]] = {}
+    for cell in cells:
+        trials[cell] = []
+        for fold, (train, test) in enumerate(_folds(case, release(cell.defense), cell.attack, options)):
+            key = (cell.attack.training_key, cell.defense.spec, cell.secret, fold, cell.repeat)
+            shares[key] = 0
+            knowledge = knowledge_of(
+                case, release(cell.defense), cell.defense, train, options, key, partial(watch, key)
+            )
+            trials[cell].append(Trial(cell.attack.clone(), knowledge, test))
+    cells[0].attack.fit_many([(each.attack, each.knowledge) for cell in cells for each in trials[cell]])
+
+    rows = []
+    for cell in cells:
+        for question in cell.questions:
+            score = _detect if question == "detect" else _locate
+            rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
+            if cell.defense.training_rule:
+                rows[-1]["price"] = True
+            if question == "locate" and not cell.attack.guesses:
+                fitted = [(each.attack, each.test) for each in trials[cell]]
+                rows[-1]["found_runs"] = found_runs(study, case, cell.defense, fitted, options)
+    return rows
+
+
+def knowledge_of(
+    case: Case,
+    release: Release,
+    defense: Defense,
+    train: Ints,
+    options: RunOptions,
+    key: tuple[object, ...],
+    progress: Progress,
+) -> Knowledge:
+    """What an attacker gets who knows the truth about the `train` homes."""
+    return Knowledge(
+        release=release.readings,
+        rows=release.row_of_home[train],
+        homes=Subset(case.readings, train),
+        truth=case.truth.take(train),
+        defense=defense,
+        secret=str(case.secret),
+        rng=generator(options.seed, "fit", *key),
+        group_sizes=release.group_sizes,
+        device=options.device,
+        progress=progress,
+    )
+
+
+def _folds(case: Case, release: Release, attack: Attack, options: RunOptions) -> Iterator[tuple[Ints, Ints]]:
+    folds, scored = attack.splits(options.folds)
+    fold = home_folds(case, folds, options.seed)
+    if release.group_sizes is not None:
+        fold = group_folds(release.row_of_home, home_folds(case, options.folds, options.seed), folds)
+    for number in np.unique(fold)[:scored]:
+        yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def _scored_parts(case: Case, trials: Sequence[Trial], question: str, size: int) -> Iterator[tuple[Trial, Ints]]:
+    for trial in trials:
+        homes = np.intersect1d(trial.test, case.truth.known(question))
+        yield from ((trial, homes[start : start + size]) for start in range(0, len(homes), size))
+
+
+def _detect(case: Case, release: Release, trials: Sequence[Trial], seed: int) -> Scored:
+    scores, flagged, scored = (
+        np.zeros(len(case.rows)),
+        np.zeros(len(case.rows), bool),
+        np.zeros(len(case.rows), bool),
+    )
+    for trial, homes in _scored_parts(case, trials, "detect", len(case.rows)):
+        # In the release's own order, which says nothing about the homes.
+        rows, row_of_home = np.unique(release.row_of_home[homes], return_inverse=True)
+        scores[homes] = np.asarray(trial.attack.detect(release.readings.take(rows))).reshape(len(rows))[row_of_home]
+        flagged[homes], scored[homes] = scores[homes] >= trial.attack.threshold, True
+    labels = case.truth.labels[scored] == 1
+    return score_detection(labels, scores[scored], flagged[scored], release.row_of_home[scored], seed)
+
+
+def _locate(case: Case, release: Release, trials: Sequence[Trial], seed: int) -> Scored:
+    assert case.truth.runs is not None
+    usual: Any = attacks_from(["usual-hours"])[0]
+    guess = cache(lambda trial: usual.clone().fit(trial.knowledge))
+    counts, scored = np.zeros((2, len(case.rows), 4), np.int64), np.zeros(len(case.rows), bool)
+    for trial, homes in _scored_parts(case, trials, "locate", 4 * homes_per_block(case.readings)):
+        rows, row_of_home = np.unique(release.row_of_home[homes], return_inverse=True)
+        seen, present = release.readings.take(rows), ~np.isnan(case.readings.kwh[homes])
+        for which, attack in enumerate((trial.attack, guess(trial))):
+            found = np.asarray(attack.locate(seen, case.readings.slots))[row_of_home]
+            counts[which, homes] = count_cells(case.truth.runs[homes], found, present)
+        scored[homes] = True
+    return score_location(counts[0, scored], counts[1, scored], release.row_of_home[scored], seed)

@@ -1,0 +1,62 @@
+"""From attacks and defenses to batches of cells, refusing bad input before any training."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from audit import registry
+from audit.contracts import Defense
+from audit.errors import AuditError
+from audit.harness.cells import Cell, Skip
+from audit.harness.games import GAMES
+from audit.harness.releases import preview
+from audit.harness.study import Study
+from audit.options import RunOptions
+from audit.specs import attacks_from
+
+MAX_BATCH_CELLS = 1_000_000_000  # released readings that one batch holds
+
+
+def game(name: str) -> Any:
+    return import_module(f"audit.harness.games.{name}")
+
+
+def chosen_attacks(options: RunOptions) -> tuple[list[Any], bool]:
+    """The attacks to run, and whether the whole default panel is among them."""
+    specs: list[Any] = []
+    for spec in options.attacks or ("panel",):
+        specs += registry.panel() if spec == "panel" else [spec]
+    return attacks_from(specs, options.effort), not options.attacks or "panel" in options.attacks
+
+
+def plan_cells(
+    study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
+) -> tuple[list[Cell], list[Skip]]:
+    for defense in defenses:
+        preview(study, defense, options)
+    planned = [each for name in GAMES for each in game(name).plan(study, options, attacks, defenses)]
+    cells = [each for each in planned if isinstance(each, Cell)]
+    skips = [each for each in planned if isinstance(each, Skip)]
+    if not cells:
+        raise AuditError("No attack can run." + "".join(f" {each.attack}: {each.reason}." for each in skips[:1]))
+    return [replace(cell, repeat=repeat) for repeat in range(options.repeats) for cell in cells], skips
+
+
+def batches(study: Study, options: RunOptions, cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Cells that can share a fit, and on a GPU those that train faster together."""
+    specs = list(dict.fromkeys(cell.defense.spec for cell in cells))
+    at_once = max(1, MAX_BATCH_CELLS // study.plain.readings.kwh.size)
+    grouped: dict[tuple[object, ...], list[Cell]] = {}
+    for cell in cells:
+        together = options.device == "cuda" and getattr(cell.attack, "trains_together", False)
+        part = specs.index(cell.defense.spec) // (at_once if together else 1)
+        key = (
+            cell.game,
+            getattr(cell.attack, "training_key", cell.attack.spec),
+            cell.secret,
+            cell.repeat,
+            part,
+        )
+        grouped.setdefault(key, []).append(cell)
+    return list(grouped.values())

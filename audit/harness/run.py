@@ -1,0 +1,32 @@
+"""One audit, from options to results."""
+
+from pathlib import Path
+from typing import Any
+
+from audit.device import resolve_device
+from audit.files import check_outputs
+from audit.harness.execution import play_all
+from audit.harness.planning import batches, chosen_attacks, plan_cells
+from audit.harness.record import build_record
+from audit.harness.study import prepare_study
+from audit.options import RunOptions
+from audit.results import Results, output_paths
+from audit.specs import defenses_from
+
+
+def run(**given: Any) -> Results:
+    """Run attacks against defenses. The keywords are the options of `audit run`; files are written to `out`."""
+    options = RunOptions(**given)
+    if options.out:
+        check_outputs(output_paths(Path(options.out)), options.inputs())
+    defenses = defenses_from(["none", *options.defenses], options.effort)
+    attacks, whole_panel = chosen_attacks(options)
+    options.device = resolve_device(options.device)
+    study = prepare_study(options, [column for defense in defenses for column in defense.group_columns])
+    cells, skips = plan_cells(study, options, attacks, defenses)
+    facts = study.facts()
+    rows = play_all(study, options, batches(study, options, cells))
+    results = Results(build_record(study, options, facts, defenses, cells, rows, skips, whole_panel))
+    if options.out:
+        results.save(options.out)
+    return results

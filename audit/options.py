@@ -1,0 +1,71 @@
+"""The options that commands share. One declaration serves the command line, suites and the Python API."""
+
+from datetime import date
+from typing import Any
+
+from audit.params import REQUIRED, Parametrised, param
+
+
+class Hints(Parametrised):
+    """What a file cannot always tell about itself."""
+
+    timezone: str | None = param(None, "Zone of wall-clock stamps, such as Europe/Vienna.")
+    unit: str | None = param(None, "Unit of the readings.", choices=("kWh", "Wh", "kW", "W"))
+    stamps: str | None = param(None, "Which end of its interval a stamp marks.", choices=("start", "end"))
+    date_order: str | None = param(None, "Order of day and month.", choices=("dmy", "mdy"))
+    column: str | None = param(None, "Header of the column that holds the readings.")
+
+
+class FileOptions(Hints):
+    """How to read files, and which days of them."""
+
+    from_date: date | None = param(None, "First day to use.", key="from")
+    to_date: date | None = param(None, "Last day to use.", key="to")
+
+
+class DataOptions(FileOptions):
+    """Which homes, and what is true of them."""
+
+    data: tuple[Any, ...] = param((), "File or folder of readings; repeatable. Without it, homes are simulated.")
+    labels: Any = param(None, "CSV with household_id and yes/no columns.")
+    label_columns: tuple[str, ...] = param((), "Column of --labels to attack; repeatable.", key="label_column")
+    runs: Any = param(None, "CSV with household_id, start and end of each run of the appliance.")
+    secrets: tuple[str, ...] = param(
+        (),
+        "pool (the default), ev, solar, heat-pump, away, or a column of --labels; repeatable.",
+        key="secret",
+    )
+    households: int | None = param(None, "Homes to simulate (300), or to sample from --data.", low=1, high=10**8)
+    days: int | None = param(None, "Days to simulate (396).", low=1, high=3660)
+    interval_minutes: int | None = param(None, "Interval to simulate (15).", choices=(5, 10, 15, 30, 60))
+    share: float = param(0.5, "Share of simulated or planted homes that have each secret.", above=0, high=1)
+    seed: int = param(0, "Seed of everything but the noise of real releases and private models.", low=0)
+
+    def inputs(self) -> list[Any]:
+        return [*self.data, self.labels, self.runs]
+
+
+class ComputeOptions(Parametrised):
+    """Where the work is done. Neither changes the settings."""
+
+    device: str = param("auto", "Where networks run.", choices=("auto", "cpu", "cuda"))
+    scheduler: str | None = param(None, "Address of a Dask scheduler whose workers do the work.")
+
+
+class RunOptions(DataOptions, ComputeOptions):
+    attacks: tuple[Any, ...] = param((), "name:key=value; repeatable. Without it, the default panel.", key="attack")
+    defenses: tuple[Any, ...] = param((), "name:key=value, / sweeps and + chains; repeatable.", key="defense")
+    suite: str | None = param(None, "Name of a suite, or a TOML file of these options.")
+    folds: int = param(5, "Folds of cross-validation.", low=2, high=100)
+    effort: str = param("standard", "Sized for two cores, or the papers' settings.", choices=("standard", "paper"))
+    repeats: int = param(1, "Times to repeat training and noise.", low=1, high=100)
+    max_risk: float = param(0.1, "Highest risk that still holds.", above=0, below=1)
+    max_exposed: float = param(0.01, "Highest share of homes singled out that still holds.", above=0, below=1)
+    prevalence: float = param(0.07, "Realistic share of owners, for the report's plain words.", above=0, below=1)
+    require_holds: bool = param(False, "Exit with status 1 unless every defense named holds.")
+    show_households: bool = param(False, "Let the outputs show a real home's id and readings.")
+    out: str | None = param(None, "Folder for results.json and report.html (on the command line, audit-out).")
+
+
+class SimulateOptions(DataOptions):
+    out: str = param(REQUIRED, "Folder for readings.parquet, labels.csv and runs.csv.")

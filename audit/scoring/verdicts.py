@@ -1,0 +1,108 @@
+"""From intervals to `leaks`, `holds` or `inconclusive`. Rows are those of results.json."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Row = dict[str, Any]
+Verdict = tuple[str, str]  # the word, and the reason
+
+MIN_GROUPS = 30
+MIN_POSITIVES = 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    risk: float = 0.1
+    exposed: float = 0.01
+
+    def figures(self, row: Row) -> list[tuple[str, dict[str, float], float]]:
+        """The figures that decide a row, each with its interval and limit."""
+        limits = {"risk": self.risk, "exposed": self.exposed}
+        return [(name, row["metrics"][name], limit) for name, limit in limits.items() if row["metrics"].get(name)]
+
+
+def leak(row: Row, limits: Limits) -> str | None:
+    """Why this row leaks, if it does."""
+    for name, figure, limit in limits.figures(row):
+        if figure["low"] > limit:
+            return f"{name} is at least {figure['low']:.3f}, above the limit of {limit:g}"
+    return None
+
+
+def doubt(row: Row, limits: Limits) -> str | None:
+    """Why this row's intervals cannot be said to lie within the limits, if they cannot."""
+    if "error" in row:
+        return f"the attack failed with {row['error']}"
+    metrics, sample = row["metrics"], row["sample"]
+    if not metrics.get("risk"):
+        return "the risk is undefined on these homes"
+    for name, figure, limit in limits.figures(row):
+        if figure["high"] > limit:
+            needed = _homes_to_decide(figure, limit, sample["households"])
+            return f"the interval of {name} spans its limit of {limit:g}{needed}"
+    inverted = metrics.get("inverted_risk")
+    if (inverted and inverted["high"] > limits.risk) or ("auc" in metrics and metrics["risk"]["low"] < -limits.risk):
+        needed = "" if inverted else _homes_to_decide(metrics["risk"], -limits.risk, sample["households"])
+        return f"the score may be far below chance, which is a signal too{needed}"
+    if sample["groups"] < MIN_GROUPS or sample["positives"] < MIN_POSITIVES:
+        return (
+            f"intervals from {sample['groups']} groups and {sample['positives']} positives are too hopeful; "
+            f"it takes {MIN_GROUPS} and {MIN_POSITIVES}"
+        )
+    return None
+
+
+def _homes_to_decide(figure: dict[str, float], limit: float, households: int) -> str:
+    """Intervals narrow with the root of the number of homes, if the estimate stays where it is."""
+    gap = limit - figure["value"]
+    reach = figure["high" if gap > 0 else "low"] - figure["value"]
+    if not gap or not 1 < reach / gap < 100:
+        return ""
+    return f"; about {int(float(f'{math.ceil(1.1 * households * (reach / gap) ** 2):.2g}')):,} homes would decide"
+
+
+def attack_verdict(row: Row, control: Row | None, limits: Limits) -> Verdict:
+    if reason := leak(row, limits):
+        return "leaks", reason
+    if row["guess"]:
+        return "inconclusive", "a guessing baseline, shown for comparison"
+    if "error" not in row and (control is None or not leak(control, limits)):
+        return "inconclusive", "the attack shows no leak on its control, so its failure proves nothing" + (
+            f"; {reason}" if (reason := doubt(row, limits)) else ""
+        )
+    if reason := doubt(row, limits):
+        return "inconclusive", reason
+    return "holds", "within the limits, though the same attack leaks on its control"
+
+
+def defense_verdict(rows: Sequence[Row], skipped: Sequence[Row], whole_panel: bool, limits: Limits) -> Verdict:
+    """`rows` are this defense's judged rows, and `skipped` its skipped attacks."""
+    if leaking := [row for row in rows if row["verdict"] == "leaks"]:
+        return "leaks", "leaks to " + ", ".join(dict.fromkeys(_short(row) for row in leaking))
+    if not whole_panel:
+        return (
+            "inconclusive",
+            "only the whole default panel can show that a defense holds; add --attack panel",
+        )
+    for skip in skipped:
+        if skip["blocks"]:
+            return "inconclusive", f"{_short(skip)} could not run: {skip['reason']}"
+    attacks = [row for row in rows if not row["guess"]]
+    for row in attacks:
+        if reason := doubt(row, limits):
+            return "inconclusive", f"{_short(row)}: {reason}"
+    asked = {(row["question"], row["secret"]) for row in attacks}
+    answered = {(row["question"], row["secret"]) for row in attacks if row["verdict"] == "holds"}
+    if not asked:
+        return "inconclusive", "no attack applies to this release"
+    if unanswered := sorted(asked - answered, key=str):
+        questions = ", ".join(" ".join(filter(None, pair)) for pair in unanswered)
+        return "inconclusive", f"no attack leaks on its control for: {questions}"
+    return "holds", "every attack of the default panel stays within the limits"
+
+
+def _short(row: Row) -> str:
+    name = row["attack"].partition(":")[0]
+    return f"{name} ({row['question']})" if row.get("question") else name

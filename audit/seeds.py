@@ -1,0 +1,10 @@
+"""Random generators that depend on what they are for, never on the order in which work is done."""
+
+import hashlib
+
+import numpy as np
+
+
+def generator(*key: object) -> np.random.Generator:
+    digest = hashlib.blake2b("\0".join(map(str, key)).encode(), digest_size=16).digest()
+    return np.random.default_rng(int.from_bytes(digest))

@@ -1,0 +1,1 @@
+"""Simulated homes, and simulated appliances planted into real ones."""

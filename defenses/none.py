@@ -1,0 +1,11 @@
+from audit.contracts import Defense, NoiseSource
+from audit.readings import Ints, Readings
+
+
+class NoDefense(Defense):
+    """Releases the readings as they are: the control of every audit."""
+
+    name = "none"
+
+    def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
+        return readings

@@ -1,0 +1,1 @@
+"""Showing a results record. This package takes plain data and imports no other of ours."""
