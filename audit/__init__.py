@@ -8,8 +8,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "Attack": "audit.contracts",
     "AuditError": "audit.errors",
+    "ClassifierAttack": "audit.adapters",
     "Defense": "audit.contracts",
     "Knowledge": "audit.contracts",
+    "ModuleAttack": "audit.adapters",
     "NoiseSource": "audit.contracts",
     "NotApplicable": "audit.errors",
     "Readings": "audit.readings",

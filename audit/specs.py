@@ -37,7 +37,11 @@ def _components(kind: str, specs: Iterable[Any], effort: str) -> list[Any]:
         else:
             made.append(registry.verified(kind, spec)() if isinstance(spec, type) else spec)
             registry.verified(kind, type(made[-1]))
-    return list({each.spec: each for each in (each.at_effort(effort) for each in made)}.values())
+    by_spec: dict[str, Any] = {}
+    for each in (each.at_effort(effort) for each in made):
+        if type(by_spec.setdefault(each.spec, each)) is not type(each):
+            raise AuditError(f"Two different {kind}s are named {each.spec}. Give each class its own name.")
+    return list(by_spec.values())
 
 
 def _parse(kind: str, text: str) -> list[Any]:

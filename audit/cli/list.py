@@ -17,7 +17,7 @@ def main(options: Options) -> int:
     from rich.table import Table
     from rich.text import Text
 
-    from audit import registry
+    from audit import registry, suites
 
     console = Console()
     for kind in ("attack", "defense"):
@@ -30,5 +30,9 @@ def main(options: Options) -> int:
                 choices = f" One of {', '.join(map(str, declared.choices))}." if declared.choices else ""
                 table.add_row(Text(f"  {_default(declared)}"), Text(declared.help + choices, "dim"))
         console.print(table, "")
+    table = Table("Suites", "", box=None, pad_edge=False)
+    for name, description in suites.names().items():
+        table.add_row(Text(name, "bold"), Text(description))
+    console.print(table, "")
     console.print(Text(f"The default panel: {' '.join(registry.panel())}"))
     return 0

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from audit import suites
 from audit.device import resolve_device
 from audit.files import check_outputs
 from audit.harness.execution import play_all
@@ -16,6 +17,7 @@ from audit.specs import defenses_from
 
 def run(**given: Any) -> Results:
     """Run attacks against defenses. The keywords are the options of `audit run`; files are written to `out`."""
+    given, suite = suites.with_suite(given)
     options = RunOptions(**given)
     if options.out:
         check_outputs(output_paths(Path(options.out)), options.inputs())
@@ -26,7 +28,8 @@ def run(**given: Any) -> Results:
     cells, skips = plan_cells(study, options, attacks, defenses)
     facts = study.facts()
     rows = play_all(study, options, batches(study, options, cells))
-    results = Results(build_record(study, options, facts, defenses, cells, rows, skips, whole_panel))
+    record = build_record(study, options, facts, defenses, cells, rows, skips, whole_panel)
+    results = Results(record | {"suite": suite and suites.beside_published(suite, record["results"])})
     if options.out:
         results.save(options.out)
     return results

@@ -1,0 +1,95 @@
+"""SIMD vectors of float32 for Numba, whose own vectoriser cannot keep a block of sums in registers.
+
+Positions count elements of a contiguous array, whatever its shape, and are not checked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+
+class Lanes(types.Type):
+    def __init__(self, count: int) -> None:
+        self.count, self.ir = count, ir.VectorType(ir.FloatType(), count)
+        super().__init__(f"Lanes{count}")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.ir)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, lanes: Lanes) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), lanes.ir.as_pointer())
+
+
+def _spread(builder: Any, scalar: Any, count: int) -> Any:
+    vector = ir.Constant(ir.VectorType(scalar.type, count), None)
+    first = builder.insert_element(vector, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, vector, ir.Constant(ir.VectorType(ir.IntType(32), count), None))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, at: Any, count: Any) -> Any:
+    lanes = Lanes(count.literal_value)
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=4)
+
+    return lanes(array, types.intp, count), build
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes), align=4)
+
+    return types.void(array, types.intp, lanes), build
+
+
+@intrinsic
+def add_scaled(_: Any, total: Any, lanes: Any, scale: Any) -> Any:
+    """`total + lanes * scale`, as one fused operation where the processor has it."""
+
+    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = ir.FunctionType(lanes.ir, [lanes.ir] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{lanes.count}f32")
+        return builder.call(fused, [args[1], _spread(builder, args[2], lanes.count), args[0]])
+
+    return lanes(total, lanes, types.float32), build
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+    return a(a, b), build
+
+
+@intrinsic
+def tagged(_: Any, lanes: Any, keep: Any, tag: Any) -> Any:
+    """The bits of each lane `& keep | tag`."""
+
+    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.VectorType(ir.IntType(32), lanes.count))
+        keep_bits, tag_bits = (_spread(builder, each, lanes.count) for each in args[1:])
+        return builder.bitcast(builder.or_(builder.and_(bits, keep_bits), tag_bits), lanes.ir)
+
+    return lanes(lanes, types.int32, types.int32), build
+
+
+@intrinsic
+def rectified(_: Any, lanes: Any) -> Any:
+    """ReLU, which also clears a zero that only its tag made positive."""
+
+    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        positive = builder.fcmp_ordered(">", args[0], ir.Constant(lanes.ir, [2.0**-100] * lanes.count))
+        return builder.select(positive, args[0], ir.Constant(lanes.ir, None))
+
+    return lanes(lanes), build
