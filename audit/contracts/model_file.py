@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,7 +26,8 @@ class ModelFile:
     """What an attack learnt, and what it was trained on."""
 
     state: State
-    attack: str  # with every parameter
+    attack: str  # its name, never the place of its code
+    parameters: dict[str, Any] = field(default_factory=dict)
     defense: str
     secret: str
     questions: list[str]  # those that it had the truth to learn
@@ -88,7 +89,7 @@ def blaming(path: str | Path) -> Iterator[None]:
     """For code that takes a model file's word: whatever goes wrong inside is reported as the file's fault."""
     try:
         yield
-    except (AuditError, OSError):
+    except (AuditError, OSError, MemoryError):
         raise
     except Exception as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0][:120]
