@@ -6,17 +6,21 @@ from typing import Any, Self
 import numpy as np
 
 from attacks.trees.ensemble import Ensemble
+from attacks.trees.examples import Described
 from attacks.trees.features import describe
 from audit.contracts import Attack, Knowledge, State, param
 from audit.readings import Floats, Readings
 
 
 class Trees(Attack):
-    """Tree ensembles on several hundred features of each home. Learns any label column."""
+    """Tree ensembles on about a thousand features of each home. Learns any label column."""
 
     name = "trees"
     why_not_private = "trees are grown, not trained by gradient steps"
     trees: int = param(200, "Trees in the forest.", low=1, high=5000)
+
+    ensemble_: Ensemble
+    usual_share_: float
 
     def fit(self, knowledge: Knowledge) -> Self:
         self.fit_many([(self, knowledge)])
@@ -27,18 +31,11 @@ class Trees(Attack):
         """Folds share a release, so its rows are described once."""
         for release in dict.fromkeys(knowledge.release for _, knowledge in jobs):
             sharing = [(attack, knowledge) for attack, knowledge in jobs if knowledge.release is release]
-            rows = np.unique(np.concatenate([knowledge.labelled()[0] for _, knowledge in sharing]))
-            table = describe(release, rows)
+            described = Described(release, [knowledge for _, knowledge in sharing])
             for attack, knowledge in sharing:
-                attack._learn(table[np.isin(rows, knowledge.labelled()[0])], knowledge)
+                attack.usual_share_ = float(knowledge.labelled()[1].mean())
+                attack.ensemble_ = Ensemble.fitted(described.examples(knowledge), attack.trees, knowledge.rng)
                 knowledge.progress(1)
-
-    def _learn(self, table: Floats, knowledge: Knowledge) -> None:
-        rows, labels = knowledge.labelled()
-        _, row_of_home, homes = np.unique(rows, return_inverse=True, return_counts=True)
-        shares = np.bincount(row_of_home, labels) / homes
-        self.usual_share_ = float(labels.mean())
-        self.ensemble_ = Ensemble.fitted(table, shares, homes, self.trees, knowledge.rng)
 
     def detect(self, release: Readings) -> Floats:
         shares = self.ensemble_.predict(describe(release, np.arange(len(release))))

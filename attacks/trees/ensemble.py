@@ -5,22 +5,26 @@ which trees do badly and which is all that heavy noise leaves.
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
+from attacks.trees.examples import Examples
+from attacks.trees.statistics import quantiles
 from audit.readings import Floats, Ints
 
 MAX_DEPTH = 40
+FOREST_WEIGHT = 0.6
 RIDGE_PENALTIES = np.logspace(1, 6, 11)
+KNOT_SCORES = np.linspace(-3, 3, 25)
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     """Estimates the share of owners in a row from its features. The nodes of all trees are numbered through."""
 
-    centre: Floats
-    scale: Floats
+    knots: Floats  # feature × the values that have the normal scores KNOT_SCORES
     weights: Floats  # of the regression; the last is its intercept
     roots: Ints
     children: Ints  # node × 2; a leaf is its own child
@@ -29,34 +33,30 @@ class Ensemble:
     value: Floats
 
     @classmethod
-    def fitted(cls, table: Floats, shares: Floats, weights: Floats, trees: int, rng: np.random.Generator) -> Self:
+    def fitted(cls, examples: Examples, trees: int, rng: np.random.Generator) -> Self:
         from sklearn.ensemble import ExtraTreesRegressor
         from sklearn.linear_model import RidgeCV
 
-        known = np.where(np.isnan(table).all(0), 0, table)
-        low, centre, high = np.nanquantile(known, [0.25, 0.5, 0.75], axis=0)
-        scale = np.where(high > low, (high - low) / 2, np.nanmean(np.abs(known - centre), 0))
-        scale[scale <= 1e-6 * np.abs(centre)] = np.inf  # constant, but for rounding
-        scaled = _scaled(table, centre, scale)
-
-        ridge = RidgeCV(RIDGE_PENALTIES).fit(scaled.astype(np.float64), shares, weights / weights.mean())
+        knots = np.nan_to_num(quantiles(np.sort(examples.table.T), np.vectorize(NormalDist().cdf)(KNOT_SCORES)))
+        scores, shares, homes = _normal_scores(examples.table, knots), examples.shares, examples.homes
+        # The ridge picks its penalty by leaving one row out, which parts of the same row would fool.
+        whole = examples.whole
+        ridge = RidgeCV(RIDGE_PENALTIES).fit(scores[whole].astype(float), shares[whole], homes[whole] / homes.mean())
         forest = ExtraTreesRegressor(
             trees,
             max_features="sqrt",
-            min_samples_leaf=2,
+            min_samples_leaf=max(3, len(shares) // 600),
             max_depth=MAX_DEPTH,
             random_state=int(rng.integers(2**31)),
-        ).fit(scaled, shares, weights)
+        ).fit(scores, shares, homes)
+
         grown = [each.tree_ for each in forest.estimators_]
         sizes = [tree.node_count for tree in grown]
         roots = np.cumsum(sizes) - sizes
-        children = np.concatenate([np.column_stack([tree.children_left, tree.children_right]) for tree in grown])
-        children = np.where(
-            children < 0, np.arange(len(children))[:, None], children + np.repeat(roots, sizes)[:, None]
-        )
+        within = np.concatenate([np.column_stack([tree.children_left, tree.children_right]) for tree in grown])
+        children = np.where(within < 0, np.arange(len(within))[:, None], within + np.repeat(roots, sizes)[:, None])
         return cls(
-            centre=centre,
-            scale=scale,
+            knots=knots,
             weights=np.append(ridge.coef_, ridge.intercept_),
             roots=roots,
             children=children.astype(np.int32),
@@ -66,13 +66,19 @@ class Ensemble:
         )
 
     def predict(self, table: Floats) -> Floats:
-        scaled = _scaled(table, self.centre, self.scale)
+        scores = _normal_scores(table, self.knots)
         rows, nodes = np.arange(len(table))[:, None], np.tile(self.roots, (len(table), 1))
         for _ in range(MAX_DEPTH):
-            nodes = self.children[nodes, (scaled[rows, self.feature[nodes]] > self.cut[nodes]).astype(int)]
-        return (self.value[nodes].mean(1) + scaled @ self.weights[:-1] + self.weights[-1]) / 2
+            nodes = self.children[nodes, (scores[rows, self.feature[nodes]] > self.cut[nodes]).astype(int)]
+        regression = scores @ self.weights[:-1] + self.weights[-1]
+        return FOREST_WEIGHT * self.value[nodes].mean(1) + (1 - FOREST_WEIGHT) * regression
 
 
-def _scaled(table: Floats, centre: Floats, scale: Floats) -> Floats:
-    """Linear near the median and logarithmic far from it. What is unknown counts as usual."""
-    return np.nan_to_num(np.arcsinh((table - centre) / scale), posinf=0, neginf=0).astype(np.float32)
+def _normal_scores(table: Floats, knots: Floats) -> Floats:
+    """Each feature bent to a normal distribution. What is unknown counts as usual."""
+    columns = [
+        # From both sides, so that a value shared by many knots lands in their middle.
+        (np.interp(values, own, KNOT_SCORES) - np.interp(-values, -own[::-1], KNOT_SCORES)) / 2
+        for values, own in zip(table.T, knots, strict=True)
+    ]
+    return np.nan_to_num(np.column_stack(columns)).astype(np.float32)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from attacks.trees.statistics import TINY_KW, earlier, echoes, levels, mean, mean_by, quantiles, size_shares, steps
 from audit.readings import Floats, Ints, Readings
 
 CHUNK_CELLS = 300_000  # readings described at once: few enough to stay in the processor's cache
-QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 1])
-STEP_BINS = 24  # half octaves, from 8 W to 32 kW
-TINY_KW = np.float32(1e-3)
+LAGS_HOURS = (0, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 12, 24, 48, 168)
+APPLIANCE_EDGES_KW = np.geomspace(0.2, 12.8, 13, dtype=np.float32)
 
 
 def describe(readings: Readings, rows: Ints) -> Floats:
@@ -30,122 +30,91 @@ def _features(homes: Readings) -> Iterator[Floats]:
     ordered = np.sort(_series(kw))
     yield from _texture(ordered, _series(kw))
     # A faulty reading of hundreds of kW would otherwise decide every mean.
-    limit_kw = 15 + 4 * np.abs(_quantiles(ordered, np.array([0.01, 0.99]))).max(1)[:, None, None]
+    limit_kw = 15 + 4 * np.abs(quantiles(ordered, np.array([0.01, 0.99]))).max(1)[:, None, None]
     kw = kw.clip(-limit_kw, limit_kw)
 
     day_numbers = homes.first_day.toordinal() - 1 + np.arange(homes.days)  # 0 is a Monday
-    hourly, four_hourly = _within_day(kw, 24), _within_day(kw, 6)
-    week = day_numbers // 7 - day_numbers[0] // 7
-    month = day_numbers // 28 - day_numbers[0] // 28
-    profile, daily = _mean(kw, 1), _mean(kw, 2)
-    views = [kw, *(each for each in (hourly, four_hourly) if each is not kw), daily]
-    if homes.slots > 1:
-        repeated = _least_of(_series(kw), homes.slots, 3)
-        sustained = _least_of(_series(hourly), 1, 3)
-        views += [repeated, sustained, _by_period(kw, week), _by_period(hourly, month), profile]
-        views += [hourly.min(2), hourly.max(2), _mean(np.abs(np.diff(kw)), 2)]
-    for view in views:
-        yield from _levels(_series(view))
-        yield from _steps(_series(view))
-    yield from _rhythms(_series(kw), homes.slots)
+    hourly, daily = _within_day(kw, 24), _within_day(kw, 1)
+    for view in _views(kw, hourly, daily, day_numbers):
+        yield from levels(_series(view))
+        yield from steps(_series(view))
+    series, lags = _series(kw), sorted({max(1, round(hours / homes.interval_hours)) for hours in LAGS_HOURS})
+    yield from echoes(series, lags)
+    yield from echoes(series - earlier(series, 1), lags)
+    yield from _timers(series, homes.slots)
+    yield from _cycles(series, ordered)
+    if homes.slots >= 12:
+        yield from _quarters_of_day(kw, ordered)
     yield from _calendar(hourly, daily, day_numbers)
+
+
+def _views(kw: Floats, hourly: Floats, daily: Floats, day_numbers: Ints) -> Iterator[Floats]:
+    yield from {view.shape: view for view in (kw, hourly, _within_day(hourly, 6), daily)}.values()
+    week, month = (day_numbers // days - day_numbers[0] // days for days in (7, 28))
+    yield from (mean_by(kw, week), mean_by(hourly, month))
+    if (slots := kw.shape[2]) > 1:
+        yield from (_least_of_three(_series(kw), slots), _least_of_three(_series(hourly), 1))
+        yield from (mean(kw, 1), hourly.min(2), hourly.max(2), mean(np.abs(np.diff(kw)), 2))
 
 
 def _texture(ordered: Floats, series: Floats) -> Iterator[Floats]:
     """What the meter or the defense leaves behind: zeros, export, repeated values and gaps."""
-    present = np.count_nonzero(~np.isnan(ordered), 1)
+    seen = ~np.isnan(series)
+    present = np.count_nonzero(seen, 1)
     for marked in (ordered == 0, ordered < 0, ordered[:, 1:] == ordered[:, :-1], series[:, 1:] == series[:, :-1]):
         yield np.count_nonzero(marked, 1) / present
-    seen = ~np.isnan(series)
     yield present / (series.shape[1] - seen.argmax(1) - seen[:, ::-1].argmax(1))
 
 
-def _levels(series: Floats) -> Iterator[Floats]:
-    """How the values are spread, in kW and as a shape."""
-    levels, mean = _quantiles(np.sort(series), QUANTILES), _mean(series, 1)[:, None]
-    centred = series - mean
-    spread = np.sqrt(_mean(centred * centred, 1))[:, None] + TINY_KW
-    centred /= spread
-    squares = centred * centred
-    yield from (levels, mean, spread, spread / (np.abs(mean) + TINY_KW), (levels - mean) / spread)
-    yield from (_mean(squares * centred, 1), _mean(squares * squares, 1))
+def _timers(series: Floats, slots: int) -> Iterator[Floats]:
+    """How often a step of each size comes again at the same time on the next day."""
+    across = series - earlier(series, 2)  # a switch within a slot is spread over two steps
+    sizes = np.abs(across)
+    again = np.abs(across - earlier(across, slots)) < 0.1 * sizes
+    repeated, every = (size_shares(each, APPLIANCE_EDGES_KW)[:, 1:] for each in (sizes * again, sizes))
+    rates = repeated / (every + 0.002)
+    yield from (repeated, rates, rates.max(1), rates[:, :7].max(1))
 
 
-def _steps(series: Floats) -> Iterator[Floats]:
-    """How the values change: an appliance that switches leaves many steps of one size."""
-    steps = series - _earlier(series, 1)
-    sizes = np.abs(steps)
-    spread = np.sqrt(_mean(steps * steps, 1)) + TINY_KW
-    yield from (spread, _mean(sizes, 1) / spread, _mean(steps * steps * steps, 1) / spread**3)
-    bins = np.nan_to_num((2 * np.log2(sizes) + 14).clip(0, STEP_BINS - 1), nan=STEP_BINS).astype(np.intp)
-    bins += (STEP_BINS + 1) * np.arange(len(series))[:, None]
-    counts = np.bincount(bins.ravel(), minlength=len(series) * (STEP_BINS + 1)).reshape(len(series), -1)[:, :-1]
-    shares = counts / counts.sum(1, keepdims=True)
-    yield shares.reshape(len(series), -1, 2).sum(2)
+def _cycles(series: Floats, ordered: Floats) -> Iterator[Floats]:
+    """How often, and for how long, the load rises above parts of its usual range."""
+    low, high = quantiles(ordered, np.array([0.05, 0.95])).T[..., None]
+    present = np.count_nonzero(~np.isnan(series), 1)
+    for part in np.float32([0.1, 0.2, 0.35, 0.5, 0.75]):
+        above = series > low + part * (high - low)
+        time, starts = np.count_nonzero(above, 1), np.count_nonzero(above[:, 1:] > above[:, :-1], 1)
+        yield from (time / present, starts / present, time / starts)
 
 
-def _rhythms(series: Floats, slots: int) -> Iterator[Floats]:
-    """How readings resemble earlier ones. Independent noise adds nothing to these means of products."""
-    centred = series - _mean(series, 1)[:, None]
-    variance = _mean(centred * centred, 1) + TINY_KW**2
-    lags = sorted({max(1, round(hours * slots / 24)) for hours in (0, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 12, 24, 48, 168)})
-    products = np.column_stack([_mean(centred * _earlier(centred, lag), 1) for lag in lags])
-    yield from (products, products / variance[:, None], np.diff(products) / variance[:, None])
-    steps = series - _earlier(series, 1)
-    variance = _mean(steps * steps, 1) + TINY_KW**2
-    products = np.column_stack([_mean(steps * _earlier(steps, lag), 1) for lag in lags])
-    yield from (products, products / variance[:, None])
+def _quarters_of_day(kw: Floats, ordered: Floats) -> Iterator[Floats]:
+    """Night, morning, afternoon and evening apart, since different appliances dominate each."""
+    top_kw = np.abs(quantiles(ordered, np.array([0.95]))) + TINY_KW
+    for quarter in map(_series, np.array_split(kw, 4, axis=2)):
+        usual_kw = quantiles(np.sort(quarter), np.array([0.1, 0.25, 0.5, 0.75, 0.9, 0.99]))
+        yield from (usual_kw, usual_kw / top_kw, *steps(quarter), *echoes(quarter, (1, 2, 4)))
+    restlessness = _within_day(mean(np.abs(_series(kw) - earlier(_series(kw), 1)).reshape(kw.shape), 1)[:, None], 24)
+    yield from (_series(restlessness), _series(restlessness) / (mean(restlessness, 2) + TINY_KW))
 
 
 def _calendar(hourly: Floats, daily: Floats, day_numbers: Ints) -> Iterator[Floats]:
     """When the home draws power: by hour of the day, day of the week and fortnight of the year."""
-    mean = _mean(daily, 1)[:, None]
-    profile = _mean(hourly, 1)
+    usual, profile = mean(daily, 1), mean(hourly, 1)
+    size = np.abs(usual) + TINY_KW
     fortnight = (day_numbers % 365.2425 * 26 / 365.2425).astype(int)
-    weekdays, fortnights = (
-        _by_period(daily[..., None], *each)[..., 0] for each in ((day_numbers % 7, 7), (fortnight, 26))
-    )
-    for means in (profile, weekdays, fortnights):
-        yield from (means - mean, means / (np.abs(mean) + TINY_KW))
-    yield np.sqrt(_mean((hourly - profile[:, None]) ** 2, 1)) / (np.abs(mean) + TINY_KW)
+    for means in (profile, _series(mean_by(daily, day_numbers % 7, 7)), _series(mean_by(daily, fortnight, 26))):
+        yield from (means - usual, means / size)
+    yield np.sqrt(mean((hourly - profile[:, None]) ** 2, 1)) / size
 
 
 def _series(view: Floats) -> Floats:
     return view.reshape(len(view), -1)
 
 
-def _mean(values: Floats, axis: int) -> Floats:
-    """Of the values that are there."""
-    means = values.mean(axis)
-    if np.isnan(means).any():
-        present = ~np.isnan(values)
-        means = np.where(present, values, 0).sum(axis) / present.sum(axis, np.float32)
-    return means
-
-
-def _quantiles(ordered: Floats, shares: Floats) -> Floats:
-    last = np.count_nonzero(~np.isnan(ordered), 1)[:, None] - 1  # gaps sort to the end
-    return np.take_along_axis(ordered, np.rint(shares * last).astype(int), 1)
-
-
-def _earlier(series: Floats, lag: int) -> Floats:
-    shifted = np.full_like(series, np.nan)
-    shifted[:, lag:] = series[:, :-lag]
-    return shifted
-
-
-def _least_of(series: Floats, lag: int, count: int) -> Floats:
-    return np.minimum.reduce([series, *(_earlier(series, lag * times) for times in range(1, count))])
+def _least_of_three(series: Floats, lag: int) -> Floats:
+    return np.minimum(series, np.minimum(earlier(series, lag), earlier(series, 2 * lag)))
 
 
 def _within_day(kw: Floats, slots: int) -> Floats:
     """Means over longer intervals: as near to `slots` a day as the readings divide."""
     fitting = max(each for each in range(1, slots + 1) if kw.shape[2] % each == 0)
-    return kw if fitting == kw.shape[2] else _mean(kw.reshape(*kw.shape[:2], fitting, -1), 3)
-
-
-def _by_period(kw: Floats, period_of_day: Ints, periods: int | None = None) -> Floats:
-    """The mean day of each period, as home × period × slot."""
-    member = (period_of_day == np.arange(periods or period_of_day.max() + 1)[:, None]).astype(np.float32)
-    present = ~np.isnan(kw)
-    return member @ np.where(present, kw, 0) / (member @ present.astype(np.float32))
+    return mean(kw.reshape(*kw.shape[:2], fitting, -1), 3)
