@@ -29,7 +29,7 @@ class PoolCnn(Attack):
     trains_together = True
     trains_privately = True
 
-    epochs: int = param(20, "Passes over the training homes.", low=1, high=10_000, paper=100)
+    epochs: int = param(30, "Passes over the training homes.", low=1, high=10_000, paper=100)
     schedule: str = param("linear", "How the learning rate moves.", choices=("linear", "noam"), paper="noam")
     scale: str = param("log", "Compress the readings, or take them in kW.", choices=("log", "kw"), paper="kw")
     shift: bool = param(True, "Also train on heatmaps shifted in time.", paper=False)
@@ -125,7 +125,7 @@ class PoolCnn(Attack):
 
     def rates(self, steps: int) -> Floats:
         if self.schedule == "linear":
-            return 0.01 * (1 - np.arange(steps) / steps)
+            return 0.015 * (1 - np.arange(steps) / steps)
         epoch = 1.0 + np.arange(steps) * self.epochs // steps
         return NOAM_SIZE**-0.5 * np.minimum(epoch * NOAM_WARM_UP_EPOCHS**-1.5, epoch**-0.5)
 

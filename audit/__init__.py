@@ -21,13 +21,13 @@ _HOMES = {
     "compare": "audit.results",
     "inspect": "audit.readers",
     "param": "audit.contracts",
-    "predict": "audit.models",
+    "predict": "audit.models.prediction",
     "protect": "audit.publishing",
     "read": "audit.readers",
     "report": "audit.results",
     "run": "audit.harness.run",
     "simulate": "audit.export",
-    "train": "audit.models",
+    "train": "audit.models.training",
 }
 __all__ = [*_HOMES]
 

@@ -11,7 +11,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-_TILE = 64  # pooled columns, of any homes, that a program takes at once
+_FORWARD_TILE, _BACKWARD_TILE = 64, 32  # pooled columns, of any homes, that a program takes at once
+_LAUNCH = {"num_warps": 4, "num_stages": 1, "enable_fp_fusion": True}
 _PROGRAMS = 528  # enough to fill a large GPU, few enough that their partial sums stay small
 
 
@@ -94,15 +95,18 @@ def forward(images: Tensor, picks: Tensor, filters: Tensor, out: Tensor) -> Tens
     homes, _, columns, models, _ = out.shape
     laid_out = (_layout(out.device)[:, :25] @ filters[..., :25].mT).to(images.dtype).contiguous()
     places = torch.empty_like(out, dtype=torch.int8)
-    _forward[triton.cdiv(homes * columns, _TILE), models](
-        images, picks, laid_out, filters[..., 25].contiguous(), out, places, homes, models, *images.shape[1:], _TILE
+    bias, sizes = filters[..., 25].contiguous(), (homes, models, *images.shape[1:], _FORWARD_TILE)
+    _forward[triton.cdiv(homes * columns, _FORWARD_TILE), models](
+        images, picks, laid_out, bias, out, places, *sizes, **_LAUNCH
     )
     return places
 
 
 def backward(images: Tensor, picks: Tensor, places: Tensor, grads: Tensor) -> Tensor:
     homes, _, columns, models, _ = places.shape
-    parts = min(triton.cdiv(homes * columns, _TILE), max(1, _PROGRAMS // models))
+    parts = min(triton.cdiv(homes * columns, _BACKWARD_TILE), max(1, _PROGRAMS // models))
     out = torch.empty(parts, models, 1024, 16, device=grads.device)
-    _backward[parts, models](images, picks, places, grads, out, homes, models, *images.shape[1:], _TILE, num_warps=8)
+    _backward[parts, models](
+        images, picks, places, grads, out, homes, models, *images.shape[1:], _BACKWARD_TILE, **_LAUNCH
+    )
     return out.sum(0).mT @ _layout(grads.device)

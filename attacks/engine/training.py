@@ -76,7 +76,7 @@ def gradient(
         features = networks.features(layers, maps, rows, views, training=not frozen)
     kept = dropout[..., None] >> torch.arange(HIDDEN, device=rows.device) & 1
     losses = F.cross_entropy(networks.logits(layers, features, kept).flatten(0, 1), labels.flatten(), reduction="none")
-    (grads,) = torch.autograd.grad(losses, weights, loss_weights.flatten())
+    (grads,) = torch.autograd.grad((losses * loss_weights.flatten()).sum(), weights)
     return clipped_sum(grads.unflatten(0, batch.shape[:2]), clip_norm) if networks.private else grads
 
 

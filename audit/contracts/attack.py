@@ -71,6 +71,11 @@ class Attack(Component):
         """When the appliance runs, as row × day × slot with `slots` a day, whatever the release's interval."""
         raise NotImplementedError
 
+    def confidence(self, readings: Readings, truth: Truth) -> Floats:
+        """For each home, the log odds that the model gives to the truth. Membership attacks read this."""
+        chance = np.clip(self.detect(readings), 1e-15, 1 - 1e-15)
+        return np.where(truth.labels == 1, 1, -1) * (np.log(chance) - np.log1p(-chance))
+
     @property
     def threshold(self) -> float:
         """The score from which a home counts as flagged."""

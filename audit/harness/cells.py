@@ -22,6 +22,7 @@ class Cell:
     secret: str | None = None
     control: str = "none"  # the defense under which the same attack must leak
     repeat: int = 0
+    broken: BaseException | None = None  # what a plug-in raised while the grid was planned
 
     def row(self, question: str, scored: Scored) -> Row:
         return {

@@ -33,14 +33,28 @@ def chosen_attacks(options: RunOptions) -> tuple[list[Any], bool]:
 def plan_cells(
     study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
 ) -> tuple[list[Cell], list[Skip]]:
-    for defense in defenses:
-        preview(study, defense, options)
-    planned = [each for name in GAMES for each in game(name).plan(study, options, attacks, defenses)]
+    broken = {defense: error for defense in defenses if (error := _trial_error(study, options, defense))}
+    working = [defense for defense in defenses if defense not in broken]
+    planned = [each for name in GAMES for each in game(name).plan(study, options, attacks, working)]
+    controls = [each for each in planned if isinstance(each, Cell) and each.defense is defenses[0]]
+    planned += [replace(cell, defense=each, broken=error) for each, error in broken.items() for cell in controls]
     cells = [each for each in planned if isinstance(each, Cell)]
     skips = [each for each in planned if isinstance(each, Skip)]
     if not cells:
         raise AuditError("No attack can run." + "".join(f" {each.attack}: {each.reason}." for each in skips[:1]))
     return [replace(cell, repeat=repeat) for repeat in range(options.repeats) for cell in cells], skips
+
+
+def _trial_error(study: Study, options: RunOptions, defense: Defense) -> BaseException | None:
+    """Try the defense on a few homes. Bad usage stops the run; a plug-in's fault will fail its own rows."""
+    try:
+        preview(study, defense, options)
+        defense.guarantee(study.plain.fleet)
+    except AuditError:
+        raise
+    except (Exception, SystemExit) as error:
+        return error
+    return None
 
 
 def batches(study: Study, options: RunOptions, cells: Sequence[Cell]) -> list[list[Cell]]:

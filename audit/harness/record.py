@@ -23,6 +23,10 @@ FORMAT = 1
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "numba")
 
 
+def environment() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
 def _key(row: Row, defense: str) -> tuple[object, ...]:
     return row["secret"], row["question"], row["attack"], defense
 
@@ -65,7 +69,7 @@ def build_record(
         "device": options.device,
         "effort": options.effort,
         "command": command_line(options),
-        "environment": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        "environment": environment(),
         "settings": {
             "folds": options.folds,
             "repeats": options.repeats,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audit.cluster import map_blocks
 from audit.contracts import Defense, NoiseSource, Silence
 from audit.harness.splits import grouping_order
 from audit.harness.study import Case, Study
@@ -40,8 +41,12 @@ def make_release(study: Study, case: Case, defense: Defense, options: RunOptions
         dense, count = np.searchsorted(wanted, groups[members]), len(wanted)
         if len(members) > len(case.rows):
             fleet = Subset(case.fleet, members)
-    noise = NoiseSource(generator(options.seed, "noise", defense.spec, case.secret, repeat))
-    released = join((block.released(fleet, defense, noise) for block in plan_blocks(fleet, dense)), count)
+
+    def release(block: Block) -> Readings:
+        rng = generator(options.seed, "noise", defense.spec, case.secret, repeat, block.rows[0])
+        return block.released(fleet, defense, NoiseSource(rng))
+
+    released = join(map_blocks(release, plan_blocks(fleet, dense), scheduler=None), count)
 
     order = generator(options.seed, "shuffle", defense.spec, case.secret).permutation(count)
     place = np.argsort(order)

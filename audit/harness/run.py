@@ -9,6 +9,7 @@ from audit.files import check_outputs
 from audit.harness.execution import play_all
 from audit.harness.planning import batches, chosen_attacks, plan_cells
 from audit.harness.record import build_record
+from audit.harness.resume import Parts
 from audit.harness.study import prepare_study
 from audit.options import RunOptions
 from audit.results import Results, output_paths
@@ -23,13 +24,15 @@ def run(**given: Any) -> Results:
         check_outputs(output_paths(Path(options.out)), options.inputs())
     defenses = defenses_from(["none", *options.defenses], options.effort)
     attacks, whole_panel = chosen_attacks(options)
-    options.device = resolve_device(options.device)
+    options.device = resolve_device(options.device, options.scheduler)
     study = prepare_study(options, [column for defense in defenses for column in defense.group_columns])
     cells, skips = plan_cells(study, options, attacks, defenses)
     facts = study.facts()
-    rows = play_all(study, options, batches(study, options, cells))
+    parts = Parts(study, options, facts)
+    rows = play_all(study, options, batches(study, options, cells), parts)
     record = build_record(study, options, facts, defenses, cells, rows, skips, whole_panel)
     results = Results(record | {"suite": suite and suites.beside_published(suite, record["results"])})
     if options.out:
         results.save(options.out)
+        parts.clear()
     return results

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,18 @@ class Study:
     def case(self, secret: str | None) -> Case:
         return self.plain if secret is None else self.cases[secret]
 
+    def portable(self) -> "Study":
+        """For a worker: real homes beyond the sample, which may lie in a file here, are left behind."""
+        if self.truth_kind == "simulated":
+            return self
+
+        def alone(case: Case) -> Case:
+            return replace(case, fleet=case.readings, rows=np.arange(len(case.rows)))
+
+        cases = {secret: alone(case) for secret, case in self.cases.items()}
+        columns = {name: values[self.plain.rows] for name, values in self.columns.items()}
+        return replace(self, plain=alone(self.plain), cases=cases, columns=columns)
+
     def facts(self) -> dict[str, Any]:
         """The `data` part of the record."""
         readings = self.plain.readings
@@ -70,7 +82,9 @@ class Study:
         """Of the inputs. Simulated homes go by their settings, since the last bits differ between machines."""
         fleet, digest = self.plain.fleet, hashlib.sha256()
         digest.update(repr((fleet.first_day, fleet.days, fleet.slots, len(fleet.ids), list(self.cases))).encode())
-        if self.truth_kind != "simulated":
+        if isinstance(fleet, Simulation):
+            digest.update(str(fleet.seed).encode())
+        else:
             for block in blocks(fleet):
                 digest.update(np.ascontiguousarray(block.kwh).data)
         digest.update(self.plain.rows.astype(np.int64).data)

@@ -4,10 +4,11 @@ A section is a module here whose `measure(device)` yields a `Timing` for each co
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,3 +43,21 @@ def timed_python(*words: object, env: Mapping[str, str] | None = None) -> tuple[
         check=True,
     )
     return time.perf_counter() - start, done.stdout
+
+
+def step_seconds(device: str, *steps: Callable[[], object]) -> list[float]:
+    """The median time of each step, over five rounds in which they take turns, after a warm-up."""
+    import torch
+
+    count = 40 if device == "cuda" else 4
+    rounds: list[list[float]] = []
+    for _ in range(6):
+        rounds.append([])
+        for step in steps:
+            start = time.perf_counter()
+            for _ in range(count):
+                step()
+            if device == "cuda":
+                torch.cuda.synchronize()
+            rounds[-1].append((time.perf_counter() - start) / count)
+    return [statistics.median(each) for each in zip(*rounds[1:], strict=True)]

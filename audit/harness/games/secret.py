@@ -62,6 +62,11 @@ def _plan_one(
     except NotApplicable as reason:
         yield skip(str(reason))
         return
+    except AuditError:
+        raise
+    except (Exception, SystemExit) as error:
+        yield Cell("secret", attack, defense, attack.questions, secret, broken=error)
+        return
     for question in attack.questions:
         if why := lacking[question]:
             yield skip(why, question, blocks=not defense.training_rule)
