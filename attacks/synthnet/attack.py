@@ -1,0 +1,131 @@
+"""The attack: adapt the shipped network to these homes and this defense, then weigh what it finds."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from attacks.synthnet.examples import Planter, gain
+from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
+from attacks.synthnet.logistic import correction, fit_correction
+from attacks.synthnet.network import Network
+from attacks.synthnet.training import train
+from attacks.synthnet.windows import SLOTS, Grid, regridded
+from audit.contracts import Attack, Knowledge, State, param
+from audit.readings import BLOCK_CELLS, Bools, Floats, Readings
+
+BATCH = 16
+ROUND_STEPS = 64  # steps on one batch of freshly planted homes
+WEIGHING_CELLS = 20_000  # readings examined to weigh the clues, for each step of training
+MAX_LABELLED = 2000
+UNLIKELY = 0.05  # a home with a lower score gets no runs
+
+
+class SynthNet(Attack):
+    """A network that plants appliances into other homes to learn from, so that it needs no labels."""
+
+    name = "synthnet"
+    questions = ("detect", "locate")
+    assumes = "the defense, and the readings of other homes"
+    needs_truth = False
+    why_not_private = "it trains on many altered copies of each home"
+
+    steps: int = param(1200, "Training steps, of 16 months of readings each.", low=1, high=10**7)
+    rate: float = param(0.001, "Highest learning rate.", above=0, high=0.01)
+
+    def splits(self, folds: int) -> tuple[int, int]:
+        return 2, 2
+
+    def fit(self, knowledge: Knowledge) -> Self:
+        self.secret_, sizes = knowledge.secret, knowledge.group_sizes
+        self.members_ = {} if sizes is None else dict(zip(knowledge.release.ids, sizes.tolist(), strict=True))
+        self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
+        self.network_ = Network.pretrained().to(knowledge.device)
+        self.clue_rule_, self.label_rule_ = (np.outer([0, 1, 0], np.ones(1 + size)) for size in self._rule_sizes())
+        planter = Planter(knowledge)
+        self.locates_ = planter.possible
+        if planter.possible:
+            rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps)) for _ in count())
+            train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
+            self._weigh_clues(planter)
+        self._learn_labels(knowledge)
+        return self
+
+    def _rule_sizes(self) -> tuple[int, int]:
+        return CLUES, 1 + CLUES + self.network_.traits
+
+    def _weigh_clues(self, planter: Planter) -> None:
+        """Fit the score on whole periods. It is a probability at even odds, and so on one scale in every fold."""
+        homes = int(np.clip(self.steps * WEIGHING_CELLS // planter.cells, 64, 2000))
+        block = int(np.clip(BLOCK_CELLS // planter.cells, 1, homes))
+        clues, answers = [], []
+        for examples in (planter.examples(block) for _ in range(-(-homes // block))):
+            clues.append(examine(self.network_, examples.grid, self.secret_).clues)
+            answers.append(examples.shows.max(1))
+        shares = np.concatenate(answers)
+        self.clue_rule_ = fit_correction(np.concatenate(clues), shares, np.zeros(len(shares)), np.ones(CLUES))
+
+    def _learn_labels(self, knowledge: Knowledge) -> None:
+        """Correct the score by what real owners have in common, as far as the labels bear that out."""
+        rows, labels = knowledge.labelled()
+        if labels.all() or not labels.any():
+            return
+        chosen = knowledge.rng.permutation(len(rows))
+        chosen = chosen[np.argsort(labels[chosen] != (labels.mean() < 0.5), kind="stable")]  # the rarer class first
+        chosen = np.union1d(chosen[: MAX_LABELLED // 2], chosen[-MAX_LABELLED // 2 :])
+        distinct, row = np.unique(rows[chosen], return_inverse=True)
+        features = np.concatenate([self._features(each) for each in self._examined(knowledge.release.take(distinct))])
+        spreads = np.r_[1, np.full(CLUES, 0.5), np.full(self.network_.traits, 0.15)]
+        self.label_rule_ = fit_correction(features[row], labels[chosen], features[row, 0], spreads)
+
+    def _examined(self, release: Readings) -> Iterator[Findings]:
+        members = np.array([self.members_.get(name, self.typical_members_) for name in release.ids])
+        block = max(1, BLOCK_CELLS // (max(release.days, 32) * max(release.slots, SLOTS)))
+        for start in range(0, len(release), block):
+            rows = np.arange(start, min(start + block, len(release)))
+            grid = Grid.of(release.take(rows), gain(members[rows], self.typical_members_))
+            yield examine(self.network_, grid, self.secret_)
+
+    def _features(self, found: Findings) -> Floats:
+        return np.column_stack([correction(self.clue_rule_, found.clues), found.clues, found.traits])
+
+    def _scores(self, found: Findings) -> Floats:
+        features = self._features(found)
+        return expit(features[:, 0] + correction(self.label_rule_, features))
+
+    def detect(self, release: Readings) -> Floats:
+        return np.concatenate([np.empty(0), *map(self._scores, self._examined(release))])
+
+    def locate(self, release: Readings, slots: int) -> Bools:
+        runs, done = np.zeros((len(release), release.days, slots), bool), 0
+        for found in self._examined(release) if self.locates_ else ():
+            scores = self._scores(found)[:, None, None]
+            # Runs are scored for owners, so their chances are taken as if the home were one.
+            chances = regridded(found.chances[:, : release.days], slots) / scores.clip(UNLIKELY).astype(np.float32)
+            runs[done : done + len(scores)] = likeliest_runs(chances.clip(0, 1)) & (scores >= UNLIKELY)
+            done += len(scores)
+        return runs
+
+    def state(self) -> State:
+        weights = {f"network.{name}": value.cpu().numpy() for name, value in self.network_.state_dict().items()}
+        return weights | {
+            "secret": np.frombuffer(self.secret_.encode(), np.uint8),
+            "settings": np.array([self.typical_members_, self.locates_]),
+            "clue_rule": self.clue_rule_,
+            "label_rule": self.label_rule_,
+        }
+
+    def restore(self, state: State, device: str = "cpu") -> Self:
+        self.network_ = Network().to(device)
+        names = self.network_.state_dict()
+        self.network_.load_state_dict({name: torch.tensor(state[f"network.{name}"]) for name in names})
+        self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
+        self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])
+        self.clue_rule_, self.label_rule_ = (
+            state[name].reshape(3, 1 + size)
+            for name, size in zip(("clue_rule", "label_rule"), self._rule_sizes(), strict=True)
+        )
+        return self

@@ -1,0 +1,73 @@
+"""What the network finds in whole released rows, window by window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from attacks.synthnet.examples import asking_for
+from attacks.synthnet.network import Network
+from attacks.synthnet.windows import DAYS, SLOTS, Grid
+from audit.readings import Bools, Floats
+
+CLUES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    chances: Floats  # of a run, as row × day × quarter hour
+    clues: Floats  # row × CLUES: how strongly the secret shows, at its clearest and over the whole period
+    traits: Floats  # row × trait: what else the network notices
+
+
+def examine(network: Network, grid: Grid, secret: str) -> Findings:
+    starts = grid.covering_starts()
+    windows = grid.windows(starts) | {"secret": asking_for(secret, starts.size)}
+    present = ~np.isnan(windows["kw"])
+    weights = present.mean((1, 2)).reshape(starts.shape)
+    runs, shows, traits = _outputs(network, windows, np.flatnonzero(weights))
+    runs *= present
+
+    chances, overlap = np.zeros(grid.kw.shape, np.float32), np.zeros((grid.kw.shape[1], 1), np.float32)
+    for start, window in zip(starts[0], runs.reshape(*starts.shape, DAYS, SLOTS).swapaxes(0, 1), strict=True):
+        chances[:, start : start + DAYS] += window
+        overlap[start : start + DAYS] += 1
+
+    shows, sure = shows.reshape(starts.shape), np.einsum("wds,wds->w", runs, runs).reshape(starts.shape)
+    level_kw = windows["profiles"][:: starts.shape[1], 2].mean(1)
+    cells = (weights.sum(1) * DAYS * SLOTS).clip(1)
+    weights = weights / weights.sum(1, keepdims=True).clip(1e-9)
+    clues = [
+        np.arcsinh((shows * weights).sum(1) / 3),
+        np.arcsinh(np.where(weights > 0, shows, -20).max(1) / 3),
+        np.log(sure.sum(1) / cells + 1e-6),
+        np.log(sure.max(1) / (DAYS * SLOTS) + 1e-6),
+        np.arcsinh(level_kw / 0.5),
+    ]
+    traits = np.einsum("rw,rwt->rt", weights, traits.reshape(*starts.shape, -1))
+    return Findings(chances / overlap, np.stack(clues, 1), np.sqrt(traits))
+
+
+@torch.inference_mode()
+def _outputs(network: Network, windows: dict[str, Floats], chosen: np.ndarray) -> tuple[Floats, Floats, Floats]:
+    """The network's outputs for the chosen windows, and zeros for the others."""
+    device, count = next(network.parameters()).device, len(windows["kw"])
+    runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
+    batch = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache
+    for rows in (chosen[start : start + batch] for start in range(0, len(chosen), batch)):
+        logits, *others = network(**{name: torch.from_numpy(each[rows]).to(device) for name, each in windows.items()})
+        runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
+    return runs, shows, traits
+
+
+def likeliest_runs(chances: Floats) -> Bools:
+    """For each row, the cells above the level that gives the highest expected intersection over union.
+
+    Where the chances are clear that level is near a half. Where they are not it falls, down to the usual hours.
+    """
+    steps = 255
+    levels = (np.sqrt(chances) * steps).astype(np.uint8)
+    counts = np.stack([np.bincount(row.ravel(), minlength=steps + 1) for row in levels])[:, :0:-1]
+    hits = (counts * (np.arange(steps, 0, -1) / steps) ** 2).cumsum(1)
+    overlap = hits / (counts.cumsum(1) + hits[:, -1:] - hits).clip(1e-9)
+    return levels >= steps - overlap.argmax(1)[:, None, None]

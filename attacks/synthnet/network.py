@@ -1,0 +1,119 @@
+"""The network: residual convolutions along the clock and along the days, on days, on blocks of days and on the month.
+
+Tensors are window × day × clock × channel. A cell is half an hour, with its two quarters as channels.
+"""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.windows import DAYS, PROFILES, SLOTS
+
+WEIGHTS = Path(__file__).with_name("weights.safetensors")
+CELLS = SLOTS // 2
+BLOCK_DAYS = 4
+
+
+class Block(nn.Module):
+    """A convolution along the clock, then one along the days. The clock runs on into the next day."""
+
+    def __init__(self, width: int, clock_step: int, day_step: int) -> None:
+        super().__init__()
+        self.clock = nn.Conv2d(width, width, (1, 5), padding=(0, 2 * clock_step), dilation=(1, clock_step))
+        self.days = nn.Conv2d(width, width, (3, 1), padding=(day_step, 0), dilation=(day_step, 1))
+        self.days.weight.data *= 0.3  # there is no normalisation, so blocks start near the identity
+
+    def forward(self, cells: Tensor) -> Tensor:
+        mixed = self.clock(cells.flatten(1, 2)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).relu()
+        return cells + self.days(mixed.reshape(cells.shape).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class Ring(nn.Module):
+    """A block for one typical day, whose end joins its beginning."""
+
+    def __init__(self, width: int, step: int) -> None:
+        super().__init__()
+        self.step = step
+        self.layers = nn.Sequential(nn.Linear(4 * width, width), nn.ReLU(), nn.Linear(width, width))
+
+    def forward(self, day: Tensor) -> Tensor:
+        around = [day, day.roll(self.step, 1), day.roll(-self.step, 1), day.mean(1, keepdim=True).expand_as(day)]
+        return day + self.layers(torch.cat(around, 2))
+
+
+class Network(nn.Module):
+    """Finds the secret that it is asked for in a window."""
+
+    def __init__(self, fine: int = 24, middle: int = 48, coarse: int = 64) -> None:
+        super().__init__()
+        self.enter = nn.Linear(16, fine)
+        self.enter_profiles = nn.Linear(6 * PROFILES + 12, coarse)
+        self.secrets = nn.Linear(len(APPLIANCES), coarse, bias=False)
+        self.profile_rings = nn.Sequential(Ring(coarse, 1))
+        self.profile_to_days = nn.Linear(coarse, fine)
+        self.day_encoder = Block(fine, 1, 1)
+        self.down = nn.Linear(2 * BLOCK_DAYS * fine, middle)
+        self.block_encoder = nn.Sequential(Block(middle, 1, 1), Block(middle, 3, 2))
+        self.to_month = nn.Linear(2 * middle, 2 * coarse)
+        self.month_rings = nn.Sequential(*(Ring(coarse, step) for step in (1, 3, 9, 2)))
+        self.month_to_blocks = nn.Linear(2 * coarse, middle)
+        self.block_decoder = nn.Sequential(Block(middle, 2, 1), Block(middle, 1, 1))
+        self.up = nn.Linear(middle, 2 * BLOCK_DAYS * fine)
+        self.month_to_days = nn.Linear(coarse, fine)
+        self.day_decoder = Block(fine, 2, 1)
+        self.runs = nn.Linear(fine, 2)
+        self.traits = fine + middle + coarse
+        self.shows = nn.Sequential(nn.Linear(self.traits + middle + coarse, coarse), nn.ReLU(), nn.Linear(coarse, 1))
+
+    @classmethod
+    def pretrained(cls) -> "Network":
+        network = cls()
+        network.load_state_dict(load_file(WEIGHTS))
+        return network
+
+    def forward(self, kw: Tensor, profiles: Tensor, facts: Tensor, secret: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits of a run in each quarter hour, the logit of any run in the window, and traits that describe it."""
+        count, blocks_of = len(kw), (len(kw), DAYS // BLOCK_DAYS, BLOCK_DAYS, CELLS // 2, -1)
+        month = self.profile_rings(
+            self.enter_profiles(_profile_inputs(profiles, facts)) + self.secrets(secret)[:, None]
+        )
+        days = self.enter(_day_inputs(kw, profiles)) + self.profile_to_days(month)[:, None]
+        days = self.day_encoder(days.relu())
+        blocks = self.block_encoder(self.down(days.reshape(blocks_of).transpose(2, 3).flatten(3)))
+        pooled = torch.cat([blocks.mean(1), blocks.amax(1)], 2)
+        month = self.month_rings(month + self.to_month(pooled).view(count, CELLS, -1))
+        blocks = self.block_decoder(blocks + self.month_to_blocks(month.reshape(count, CELLS // 2, -1))[:, None])
+        spread = self.up(blocks).unflatten(3, (BLOCK_DAYS, -1)).transpose(2, 3).reshape(days.shape)
+        days = self.day_decoder(days + spread + self.month_to_days(month)[:, None]).relu()
+
+        blocks, month = blocks.flatten(1, 2).relu(), month.relu()
+        traits = torch.cat([days.flatten(1, 2).mean(1), blocks.mean(1), month.mean(1)], 1)
+        shows = self.shows(torch.cat([traits, blocks.amax(1), month.amax(1)], 1))
+        return self.runs(days).view(kw.shape), shows[:, 0], traits
+
+
+def _softened(kw: Tensor) -> Tensor:
+    """Linear for small loads and a square root for large ones, so that neither drowns the other."""
+    return kw * (kw.abs() + 0.15).rsqrt()
+
+
+def _day_inputs(kw: Tensor, profiles: Tensor) -> Tensor:
+    present = ~kw.isnan()
+    kw = torch.where(present, kw, profiles[:, 5, None])  # a gap takes the median of its slot
+    steps = [kw - kw.flatten(1).roll(lag, 1).view_as(kw) for lag in (1, 2, -2)]
+    levels = [kw, kw - kw.amin(2, keepdim=True), kw - profiles[:, 4, None]]
+    inputs = torch.stack([*map(_softened, levels + steps), kw.clamp(-4, 8) / 2, 1 - present.to(kw.dtype)], 1)
+    return inputs.unflatten(3, (CELLS, 2)).permute(0, 2, 3, 1, 4).flatten(3)
+
+
+def _profile_inputs(profiles: Tensor, facts: Tensor) -> Tensor:
+    shapes = torch.cat([profiles, profiles - profiles.mean(2, keepdim=True), profiles - profiles.roll(1, 2)], 1)
+    shapes = _softened(shapes).unflatten(2, (CELLS, 2)).transpose(1, 2).flatten(2)
+    angle = torch.arange(CELLS, device=facts.device) * (2 * torch.pi / CELLS)
+    clock = torch.stack([wave(turns * angle) for turns in (1, 2, 12) for wave in (torch.sin, torch.cos)], 1)
+    level = profiles[:, 2].mean(1, keepdim=True).clamp(-8, 8)
+    overall = torch.cat([facts, level], 1)[:, None].expand(-1, CELLS, -1)
+    return torch.cat([shapes, clock.expand(len(facts), -1, -1), overall], 2)

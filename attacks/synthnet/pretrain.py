@@ -1,0 +1,99 @@
+"""Makes the shipped weights from simulated homes alone: `python -m attacks.synthnet.pretrain`."""
+
+import argparse
+import multiprocessing
+import os
+from collections.abc import Iterator
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+from threadpoolctl import threadpool_limits
+
+from attacks.synthnet.appliances import APPLIANCES, heat_pump, switched_loads
+from attacks.synthnet.examples import Planter
+from attacks.synthnet.network import WEIGHTS, Network
+from attacks.synthnet.training import train
+from attacks.synthnet.windows import SLOTS, Windows, joined
+from audit.contracts import Defense, Knowledge, NoiseSource
+from audit.readings import Ints, Readings
+from audit.simulator.calendar import log_uniform
+from audit.simulator.fleets import Simulation
+
+SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
+BATCH = 128
+FLEET_WINDOWS = 64
+ROUND_FLEETS = 128
+
+
+class Blur(Defense):
+    """Does to each home at random what meters and defenses do: gaps, longer intervals, rounding and noise."""
+
+    def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
+        rng, kwh = noise.rng, readings.kwh.copy()
+        for row in range(len(kwh)):
+            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.62, 0.22, 0.1, 0.03, 0.02, 0.01])
+            home = readings.take(np.array([row])).resampled(min(slots, readings.slots))
+            if rng.random() < 0.3:
+                add = noise.gaussian if rng.random() < 0.6 else noise.laplace
+                sd_kw = log_uniform(rng, 0.05, 3) if rng.random() < 0.75 else log_uniform(rng, 3, 30)
+                home = home.with_kwh(add(home.kwh, sd_kw * home.interval_hours))
+            elif rng.random() < 0.15:
+                step_kwh = log_uniform(rng, 0.005, 0.5)
+                home = home.with_kwh(np.rint(home.kwh / step_kwh) * step_kwh)
+            kwh[row] = home.resampled(readings.slots).kwh[0]
+            for start in rng.integers(kwh[row].size, size=rng.choice([0, 1, 8], p=[0.75, 0.15, 0.1])):
+                kwh[row].reshape(-1)[start : start + round(log_uniform(rng, 1, 2000))] = np.nan
+        return readings.with_kwh(kwh)
+
+
+def fleet_windows(rng: np.random.Generator) -> Windows:
+    """Windows of one secret in a few simulated homes, many of them made busier by electric heating."""
+    secret = str(rng.choice(list(APPLIANCES), p=[SECRET_SHARES[name] for name in APPLIANCES]))
+    days = rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25])
+    first_day, slots = date(2023, 1, 1) + timedelta(int(rng.integers(365))), rng.choice([48, SLOTS], p=[0.15, 0.85])
+    seed, rows = int(rng.integers(2**32, 2**62)), np.arange(12 if days < 70 else 6)  # no audit is given such a seed
+    fleet = Simulation(len(rows), days=days, slots=slots, secrets=[secret], share=0.15, seed=seed, first_day=first_day)
+    homes, truths = fleet.take_with_truth(rows)
+    for kwh in homes.kwh:
+        kw = kwh / homes.interval_hours * log_uniform(rng, 0.6, 2)
+        if secret != "heat-pump" and rng.random() < 0.4:
+            kw = heat_pump(rng, fleet.calendar, kw)[0]
+        for _ in range(rng.choice(3, p=[0.55, 0.35, 0.1])):
+            kw = switched_loads(rng, fleet.calendar, kw)
+        kwh[:] = kw * homes.interval_hours
+    return Planter(Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)).windows(FLEET_WINDOWS)
+
+
+def _part(number: int) -> Windows:
+    rng = np.random.default_rng(number)
+    return joined([fleet_windows(rng) for _ in range(4)])
+
+
+def rounds(workers: int) -> Iterator[Windows]:
+    """Endless rounds of windows. The next is made by other processes while this one is trained on."""
+    parts = ROUND_FLEETS // 4
+    with multiprocessing.get_context("spawn").Pool(workers, threadpool_limits, (1,)) as pool:
+        coming, first = pool.map_async(_part, range(parts), 1), 0
+        while True:
+            first += parts
+            ready, coming = coming, pool.map_async(_part, range(first, first + parts), 1)
+            yield joined(ready.get())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    options = parser.parse_args()
+    torch.manual_seed(0)
+    network = Network().to("cuda" if torch.cuda.is_available() else "cpu")
+    windows = rounds(max(1, (os.cpu_count() or 1) - 2))
+    train(network, windows, steps=options.steps, batch=BATCH, rate=0.003, passes=3, progress=lambda share: None)
+    save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
+
+
+if __name__ == "__main__":
+    main()
