@@ -1,0 +1,206 @@
+"""From the store to a fleet, block by block: channels become net energy on one grid."""
+
+import math
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from audit.errors import AuditError
+from audit.readers.quality import Tally
+from audit.readers.records import Channel, Records, Store
+from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader, without_repeats
+from audit.readers.shelf import MEMORY_BYTES, Shelf, ShelvedFleet
+from audit.readers.stamps import spell_minute
+from audit.readers.vocabulary import Meaning
+from audit.readings import MINUTES_PER_DAY
+
+BLOCK_RECORDS = 1_000_000
+MAX_CELLS_PER_READING = 1000
+Series = list[tuple[Meaning, Records]]
+
+
+class HomeError(AuditError):
+    """A fault in one home. Only `inspect` says which, since nothing that `run` prints may hold an id."""
+
+    def __init__(self, fault: str, home: str = "") -> None:
+        super().__init__(f"A home {fault} `audit inspect` names the home.")
+        self.naming_the_home = f"The home {home!r} {fault}"
+
+
+class _Coarser(Exception):
+    """A later block has longer intervals than the blocks that are done."""
+
+
+class Assembly:
+    def __init__(self, store: Store) -> None:
+        store.flush()
+        if not store.spans:
+            raise AuditError(_why_nothing(store))
+        self.store, self.names = store, np.array(list(store.homes), object)
+        self.shifts = {clock: clock.shift_minutes(last) for clock, (_, last) in store.spans.items()}
+        days = [
+            (minute + self.shifts[clock]) // MINUTES_PER_DAY for clock, span in store.spans.items() for minute in span
+        ]
+        self.days = max(days) - min(days) + 3  # a spare day at both ends, for end stamps and rounding
+        self.axis = Axis((min(days) - 1) * MINUTES_PER_DAY, self.days * MINUTES_PER_DAY)
+        self.homes_per_block = max(1, BLOCK_RECORDS // max(int(store.records_per_home().max()), 48 * self.days))
+        self.interval = 1
+
+    def fleet(self) -> tuple[ShelvedFleet, Tally]:
+        while True:
+            try:
+                return self._fleet()
+            except _Coarser:
+                continue
+
+    def _fleet(self) -> tuple[ShelvedFleet, Tally]:
+        reader, shelf, blocks = SeriesReader(self.axis), Shelf(), []
+        tally = Tally(self.axis, reader.counts)
+        places = np.full((len(self.names), 2), -1)
+        for start in range(0, len(self.names), self.homes_per_block):
+            names = self.names[start : start + self.homes_per_block]
+            try:
+                series = list(self._unoverlapped(reader, start, len(names)))
+                if not series:
+                    continue
+                self._widen_interval(series, is_first=not blocks)
+                kwh = self._net(series, names, tally)
+            except Clash as clash:
+                fault = clash.explained(self.axis, self.store.zone is not None)
+                raise HomeError(fault, names[clash.position // self.axis.span]) from None
+            rows = np.flatnonzero(tally.add_homes(kwh, names))
+            places[start + rows] = np.column_stack([np.full(len(rows), len(blocks)), rows])
+            blocks.append(shelf.put(kwh.reshape(len(names), self.days, -1)))
+        order = np.array(sorted(np.flatnonzero(places[:, 0] >= 0).tolist(), key=self.names.__getitem__), int)
+        if not len(order):
+            raise AuditError(MONTHLY if reader.counts["monthly"] else _why_nothing(self.store))
+        first, last = (minute // MINUTES_PER_DAY for minute in tally.extent)
+        first_day = np.datetime64(first, "D").item()
+        start_day, slots = first - self.axis.origin // MINUTES_PER_DAY, MINUTES_PER_DAY // self.interval
+        tally.counts["empty_households"] = len(self.names) - len(order)
+        tally.registers = {channel.meaning for channel in reader.registers if not channel.meaning.register}
+        return ShelvedFleet(
+            self.names[order], first_day, last - first + 1, slots, blocks, places[order], start_day
+        ), tally
+
+    def _on_axis(self, start: int, count: int) -> Iterator[tuple[Channel, Records]]:
+        for channel, records in self.store.of_homes(start, start + count):
+            if channel.clock in self.shifts:
+                minutes = records.minutes + np.int32(self.shifts[channel.clock] - self.axis.origin)
+                is_inside = (
+                    slice(None)
+                    if minutes.min() >= 0 and minutes.max() < self.axis.span
+                    else (minutes >= 0) & (minutes < self.axis.span)
+                )
+                minutes += records.homes * np.int32(self.axis.span)
+                if len(
+                    (records := records._replace(homes=0, minutes=minutes).where(is_inside)).values
+                ):  # only blanks lie outside
+                    yield channel, records
+
+    def _unoverlapped(self, reader: SeriesReader, start: int, count: int) -> Iterator[tuple[Meaning, Records]]:
+        """The series that add up. On a day that has the same energy twice, only the better account of it is kept."""
+        merged = defaultdict(list)
+        for channel, records in reader.energies(list(self._on_axis(start, count))):
+            meaning, is_daily = channel.meaning, bool(np.min(records.lengths) == MINUTES_PER_DAY)
+            rank = (is_daily, meaning.direction == "generation", meaning.register, channel.is_power, meaning.rank)
+            merged[rank, meaning].append(self._in_period(records))
+        taken: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count * self.days, bool))
+        for _, equals in groupby(sorted(merged), key=lambda key: key[0]):
+            kept = []
+            for key in equals:
+                meaning, records = key[1], Records.joined(merged[key])
+                if len(merged[key]) > 1:
+                    records = without_repeats(records, reader.counts)
+                if _circuit(meaning) in taken:
+                    records = records.where(~taken[_circuit(meaning)][records.minutes // MINUTES_PER_DAY])
+                if len(records.values):
+                    kept.append((meaning, records))
+            for meaning, records in kept if len(merged) > 1 else ():
+                days = records.minutes // MINUTES_PER_DAY
+                taken[_circuit(meaning)][days] = True
+                if meaning.direction == "net" or (meaning.direction == "import" and meaning.rank == 0):
+                    taken["controlled"][days] = True
+                if meaning.direction in ("export", "net"):  # the roof's whole output is not what is fed in
+                    taken["generation"].reshape(count, -1)[days[records.values != 0] // self.days] = True
+            yield from kept
+
+    def _in_period(self, records: Records) -> Records:
+        start, stop = (int(np.clip(minute - self.axis.origin, 0, self.axis.span)) for minute in self.store.period)
+        if (start, stop) == (0, self.axis.span):
+            return records
+        minutes = records.minutes % self.axis.span
+        return records.where((minutes >= start) & (minutes < stop))
+
+    def _widen_interval(self, series: Series, is_first: bool) -> None:
+        lengths = {int(length) for _, records in series for length in np.unique(records.lengths)}
+        before, self.interval = self.interval, math.lcm(self.interval, *lengths)
+        if is_first:
+            self._check_size()
+        elif self.interval != before:
+            raise _Coarser
+
+    def _check_size(self) -> None:
+        cells = len(self.names) * self.axis.span // self.interval
+        if 4 * cells <= MEMORY_BYTES:
+            return
+        period = f"{spell_minute(self.axis.origin + MINUTES_PER_DAY)[:10]} and {self.days - 2} days on"
+        size = f"{len(self.names)} homes over {period} make an array of {4 * cells / 1e9:.1f} GB"
+        if cells > MAX_CELLS_PER_READING * self.store.counts["records"]:
+            raise AuditError(f"{size} that is nearly empty, past the limit. Narrow it with --from and --to.")
+        if 4 * cells > shutil.disk_usage(tempfile.gettempdir()).free:
+            raise AuditError(
+                f"{size}, more than {tempfile.gettempdir()} has room for. Set TMPDIR, or use --from and --to."
+            )
+
+    def _net(self, series: Series, names: np.ndarray, tally: Tally) -> np.ndarray:
+        """Home × slot. Where a home's import is missing so is its net, whatever was fed in."""
+        grids: dict[bool, np.ndarray] = {}
+        for meaning, records in series:
+            is_export = meaning.direction in ("export", "generation")
+            values = np.abs(records.values) if is_export else records.values
+            tally.add_energy(values, is_export)
+            tally.counts["summed_readings"] += int(np.mean(records.lengths < self.interval) * len(values) + 0.5)
+            grid = self._placed(records._replace(values=values), len(names))
+            known = grids.get(is_export)
+            grids[is_export] = grid if known is None else np.where(np.isnan(known), grid, known + np.nan_to_num(grid))
+        if False not in grids:
+            return 0 - grids[True]
+        drawn = grids[False]
+        tally.add_imports(drawn)
+        if True not in grids:
+            return drawn
+        return np.where(np.isnan(drawn).all(1, keepdims=True), 0 - grids[True], drawn - np.nan_to_num(grids[True]))
+
+    def _placed(self, records: Records, homes: int) -> np.ndarray:
+        """Finer readings are summed, and a slot that lacks a part is missing."""
+        cells, slots = homes * self.axis.span // self.interval, records.minutes // self.interval
+        if np.min(records.lengths) == self.interval:
+            grid = np.full(cells, np.nan, np.float32)
+            grid[slots] = records.values
+        else:
+            covered = np.bincount(slots, np.broadcast_to(records.lengths, len(slots)), cells)
+            if covered.max() > self.interval:
+                raise Clash(covered.argmax() * self.interval, is_overlap=True)
+            grid = np.where(covered == self.interval, np.bincount(slots, records.values, cells), np.nan).astype(
+                np.float32
+            )
+        return grid.reshape(homes, -1)
+
+
+def _circuit(meaning: Meaning) -> str:
+    if meaning.direction == "import" and meaning.part and meaning.rank == 1:
+        return "controlled"
+    return "import" if meaning.direction == "net" else meaning.direction
+
+
+def _why_nothing(store: Store) -> str:
+    if store.options.from_date or store.options.to_date:
+        return "There are no readings between --from and --to."
+    if store.passed_over:
+        return f"There are no readings of active electricity, only {' and '.join(sorted(store.passed_over))}."
+    return "There are no readings: the input is empty, or every value in it is missing."

@@ -1,0 +1,190 @@
+"""CSV, workbooks, Parquet and DataFrames alike as batches of Arrow columns, before any cell is understood."""
+
+import csv
+import io
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from audit.errors import AuditError
+from audit.readers.documents import Document, damaged
+from audit.readers.vocabulary import clean
+
+Batch = list[pa.Array]
+BATCH_CELLS = 1_500_000
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Grid:
+    format: str
+    batches: Callable[[], Iterator[Batch]]
+    header: tuple[str, ...] | None = None  # None where it is one of the rows
+    title: str = ""  # of a sheet
+    delimiter: str = ""
+
+
+def ahead(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """`map` in threads, only a few items ahead of its reader so that memory stays bounded."""
+    threads = min(4, os.cpu_count() or 1)
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[_Result]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
+    columns = ([clean(cell) for cell in column[start : start + count].to_pylist()] for column in batch)
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def grids_of(document: Document) -> list[Grid]:
+    if document.kind == "parquet":
+        return [_parquet(document)]
+    if document.kind in ("zip", "workbook"):
+        return _sheets(document)
+    delimiter = delimiter_of(next(document.lines(), b""))
+    return [Grid("CSV", lambda: ahead(partial(_cells, delimiter), document.lines()), delimiter=delimiter)]
+
+
+def delimiter_of(chunk: bytes) -> str:
+    """The separator that most lines have. The comma comes last, since it is also a decimal mark."""
+    lines = [re.sub(rb'"[^"]*"', b"", line) for line in chunk[:200_000].splitlines()[:200] if line.strip()]
+    counts = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
+    most = max(counts.values())
+    if most < len(lines) / 4:
+        return " "
+    return next(mark for mark, count in counts.items() if count >= 0.7 * most)
+
+
+def csv_rows(chunk: bytes, delimiter: str) -> list[list[str]]:
+    text = io.StringIO(chunk.decode(errors="replace"), newline="")
+    with damaged(csv.Error):
+        return list(csv.reader(text, delimiter=delimiter, skipinitialspace=True))
+
+
+def _cells(delimiter: str, chunk: bytes) -> Batch:
+    """Arrow reads rows of one length. Preambles and ragged rows go through the slower csv module first."""
+    if delimiter != " " or b"  " not in chunk:
+        first_line = re.match(rb"[^\r\n]*", chunk)
+        try:
+            batch = _rectangle(chunk, delimiter, len((csv_rows(first_line[0], delimiter) or [[""]])[0]))
+            if b'"' not in chunk or not any(map(_has_line_break, batch)):
+                return batch
+        except pa.ArrowInvalid:
+            pass
+    rows = csv_rows(chunk, delimiter)
+    if b'"' in chunk and any(cell.count("\n") > 5 or cell.endswith("\n") for cell in chain.from_iterable(rows)):
+        raise AuditError("A quotation mark is never closed, so the rows after it cannot be told apart.")
+    return _padded(rows)
+
+
+def _has_line_break(column: pa.Array) -> bool:
+    return bool((np.frombuffer(column.buffers()[2], np.uint8) == ord("\n")).any())
+
+
+def _rectangle(chunk: bytes, delimiter: str, width: int) -> Batch:
+    names = [str(number) for number in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(chunk),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+    return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+
+def _padded(rows: Sequence[Sequence[Any]]) -> Batch:
+    width, text = max([2, *map(len, rows)]), io.StringIO()
+    csv.writer(text).writerows(chain(row, [""] * (width - len(row))) for row in rows or [[]])
+    return _rectangle(text.getvalue().encode(), ",", width)
+
+
+def _sheets(document: Document) -> list[Grid]:
+    from python_calamine import CalamineError, load_workbook
+
+    def batches(rows: list[list[Any]]) -> Iterator[Batch]:
+        yield _padded([[_cell_text(cell) for cell in row] for row in rows])
+
+    with damaged(CalamineError, OSError), load_workbook(io.BytesIO(b"".join(document.chunks()))) as book:
+        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    return [Grid("workbook", partial(batches, rows), title=name) for name, rows in sheets.items() if rows]
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, date) and cell.year <= 1900:  # 24:00 is stored as a first day, or as a duration
+        return "24:00"
+    if isinstance(cell, timedelta):
+        return "{:02}:{:02}".format(*divmod(round(cell.total_seconds() / 60), 60))
+    if isinstance(cell, float):  # never three decimals, which could pass for thousands
+        return str(int(cell)) if cell.is_integer() else re.sub(r"\.\d{3}$", r"\g<0>0", repr(cell))
+    return str(cell)
+
+
+def _parquet(document: Document) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    errors = (pa.ArrowException, OSError, ValueError)
+    with damaged(*errors), ParquetFile(source := document.seekable()) as file:
+        schema, groups = file.schema_arrow, file.num_row_groups
+    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+
+    def decoded() -> Iterator[Batch]:
+        with damaged(*errors), ParquetFile(source, read_dictionary=text, buffer_size=1 << 16, pre_buffer=False) as file:
+            for group in range(groups):
+                for batch in file.iter_batches(_batch_rows(len(schema)), [group], use_threads=False):
+                    yield batch.columns
+
+    return Grid("Parquet", lambda: _prefetched(decoded()), tuple(schema.names))
+
+
+def _prefetched(batches: Iterator[Batch]) -> Iterator[Batch]:
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch
+
+
+def _batch_rows(width: int) -> int:
+    return max(256, BATCH_CELLS // max(1, width))
+
+
+def frame_grid(frame: Any) -> Grid:
+    """A pandas DataFrame or Series. An index counts as columns unless it merely numbers the rows."""
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    levels = [level for level in levels if level.name is not None or level.dtype.kind not in "iu"]
+    levels = [level for level in levels if level.name not in frame.columns]
+    columns = [*(level.to_series() for level in levels), *(column for _, column in frame.items())]
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+
+    def arrow(column: Any) -> pa.Array:
+        if column.dtype == object:  # may mix numbers, text, and stamps with several offsets
+            column = column.astype(str).where(column.notna())
+        array = pa.array(column, from_pandas=True)
+        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+    def batches() -> Iterator[Batch]:
+        size = _batch_rows(len(columns))
+        return ([arrow(column.iloc[at : at + size]) for column in columns] for at in range(0, len(frame), size))
+
+    return Grid("DataFrame", batches, (*(clean(level.name) for level in levels), *names))

@@ -1,0 +1,163 @@
+"""Every format comes down to records: a home, a stamp and a value on some channel. The store sorts them by home."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from audit.errors import AuditError
+from audit.options import FileOptions
+from audit.readers.clocks import Clock, zone_named
+from audit.readers.shelf import Shelf
+from audit.readers.stamps import minutes_of, spell_minute
+from audit.readers.vocabulary import Meaning
+from audit.readings import MINUTES_PER_DAY
+
+MAX_SPAN_YEARS = 30
+PIECE_RECORDS = 4_000_000
+KWH_PER_UNIT = {"MWh": 1000.0, "kWh": 1.0, "Wh": 0.001, "kW": 1.0, "W": 0.001}
+POWER_UNITS = ("kW", "W")
+_FAR_MINUTES = 150_000_000  # 285 years from 1970; it fits 32 bits
+
+
+class Channel(NamedTuple):
+    meaning: Meaning
+    clock: Clock
+    is_power: bool = False
+    is_per_interval: bool = False  # for certain, so never taken for a register
+
+
+class Records(NamedTuple):
+    """Any field but `values` may be one number for all."""
+
+    homes: Any
+    minutes: Any
+    values: Any  # kWh or kW; NaN is missing
+    lengths: Any = 0  # in minutes; 0 is unknown
+    revisions: Any = 0  # the highest holds
+
+    def where(self, rows: Any) -> "Records":
+        return Records(*(each[rows] if np.ndim(each) else each for each in self))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Records"]) -> "Records":
+        if len(parts) == 1:
+            return parts[0]
+        sizes = [len(part.values) for part in parts]
+        return cls(*(_joined(fields, sizes) for fields in zip(*parts, strict=True)))
+
+
+def _joined(fields: Sequence[Any], sizes: Sequence[int]) -> Any:
+    if all(np.ndim(each) == 0 and each == fields[0] for each in fields):
+        return fields[0]
+    return np.concatenate(
+        [each if np.ndim(each) else np.full(size, each) for each, size in zip(fields, sizes, strict=True)]
+    )
+
+
+class _Piece(NamedTuple):
+    homes: np.ndarray  # each once, rising
+    bounds: np.ndarray  # where each home's records begin, and the last one's end
+    fields: list[Any]  # of `Records`, from `minutes` on
+
+
+@dataclass
+class Store:
+    options: FileOptions
+    homes: dict[str, int] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    passed_over: set[str] = field(default_factory=set)  # kinds of numbers that are not readings
+    spans: dict[Clock, tuple[int, int]] = field(default_factory=dict)  # first and last stamp with a reading
+
+    def __post_init__(self) -> None:
+        first, last = self.options.from_date, self.options.to_date
+        if first and last and first > last:
+            raise AuditError(f"--from {first} lies after --to {last}.")
+        self.zone = zone_named(self.options.timezone) if self.options.timezone else None
+        self.period = (minutes_of(first) if first else -(2**50), minutes_of(last) + MINUTES_PER_DAY if last else 2**50)
+        self._clocks: dict[object, Clock] = {}
+        self._shelf = Shelf()
+        self._waiting: dict[Channel, list[Records]] = defaultdict(list)
+        self._waiting_records = 0
+        self._pieces: dict[Channel, list[_Piece]] = defaultdict(list)
+
+    def home(self, name: str) -> int:
+        return self.homes.setdefault(name, len(self.homes))
+
+    def clock(self, *layout: object) -> Clock:
+        """One clock for all files of this layout, so that a summer month is shifted like the winter before it."""
+        return self._clocks.setdefault(layout, Clock(zone=self.zone))
+
+    def add(self, channel: Channel, records: Records) -> None:
+        if not len(records.values):
+            return None
+        self.counts["records"] += len(records.values)
+        first, last = int(records.minutes.min()), int(records.minutes.max())
+        start, stop = self.period[0] - 2 * MINUTES_PER_DAY, self.period[1] + 2 * MINUTES_PER_DAY  # zones and ends shift
+        if first < start or last > stop:
+            self.counts["outside"] += 1
+            return self.add(channel, records.where((records.minutes >= start) & (records.minutes <= stop)))
+        largest = np.maximum(records.values.max(), -records.values.min())
+        if np.isnan(largest):
+            real = records.where(~np.isnan(records.values))
+            records = records._replace(minutes=records.minutes.clip(-_FAR_MINUTES, _FAR_MINUTES))
+            largest = np.abs(real.values).max(initial=0)
+            first, last = (int(real.minutes.min()), int(real.minutes.max())) if len(real.values) else (1, 0)
+        if largest > 1e15:
+            raise AuditError("A reading is infinite or past 10^15 kWh.")
+        if first <= last:
+            self._extend_span(channel.clock, first, last)
+        # Large numbers may be registers, whose small rises need every digit.
+        values = records.values.astype(np.float32, copy=False) if largest < 100 else records.values
+        self._waiting[channel].append(records._replace(minutes=records.minutes.astype(np.int32), values=values))
+        self._waiting_records += len(values)
+        if self._waiting_records >= PIECE_RECORDS:
+            self.flush()
+        return None
+
+    def _extend_span(self, clock: Clock, first: int, last: int) -> None:
+        known = self.spans.get(clock, (first, last))
+        self.spans[clock] = min(first, known[0]), max(last, known[1])
+        first, last = min(span[0] for span in self.spans.values()), max(span[1] for span in self.spans.values())
+        if last - first > MAX_SPAN_YEARS * 366 * MINUTES_PER_DAY or max(last, -first) > _FAR_MINUTES:
+            raise AuditError(
+                f"The stamps span {spell_minute(first)} to {spell_minute(last)}, past the limit of {MAX_SPAN_YEARS} "
+                "years. If one is stray, leave it out with --from or --to."
+            )
+
+    def flush(self) -> None:
+        while self._waiting:
+            channel, parts = self._waiting.popitem()
+            records = Records.joined(parts)
+            del parts
+            homes = np.broadcast_to(records.homes, len(records.values))
+            if (homes[1:] < homes[:-1]).any():
+                narrow = homes.astype(np.min_scalar_type(len(self.homes)))  # 16 bits sort by radix
+                records = records.where(np.argsort(narrow, kind="stable"))
+                homes = records.homes
+            bounds = np.concatenate([[0], np.flatnonzero(homes[1:] != homes[:-1]) + 1, [len(homes)]])
+            fields = [self._shelf.put(each) if np.ndim(each) else each for each in records[1:]]
+            self._pieces[channel].append(_Piece(homes[bounds[:-1]].astype(np.int32), bounds.astype(np.int32), fields))
+        self._waiting_records = 0
+
+    def records_per_home(self) -> np.ndarray:
+        counts = np.zeros(len(self.homes), np.int64)
+        for pieces in self._pieces.values():
+            for piece in pieces:
+                counts[piece.homes] += np.diff(piece.bounds)
+        return counts
+
+    def of_homes(self, start: int, stop: int) -> Iterator[tuple[Channel, Records]]:
+        """The records of these homes, which are numbered from `start`."""
+        for channel, pieces in self._pieces.items():
+            parts = []
+            for homes, bounds, fields in pieces:
+                first, last = homes.searchsorted(np.array([start, stop], np.int32))
+                if first < last:
+                    rows = slice(bounds[first], bounds[last])
+                    numbers = np.repeat(homes[first:last] - start, np.diff(bounds[first : last + 1]))
+                    parts.append(Records(numbers, *(each if np.isscalar(each) else each[rows] for each in fields)))
+            if parts:
+                yield channel, Records.joined(parts)

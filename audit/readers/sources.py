@@ -1,0 +1,149 @@
+"""Reads whatever the user names, each part by its format, into one fleet."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from audit.errors import AuditError
+from audit.options import FileOptions
+from audit.readers.assembly import Assembly
+from audit.readers.documents import Document, NoReadings, documents_at, naming
+from audit.readers.green_button import is_xml, read_green_button
+from audit.readers.grids import Grid, frame_grid, grids_of
+from audit.readers.nem12 import is_nem12, read_nem12
+from audit.readers.quality import Tally
+from audit.readers.records import Channel, Records, Store
+from audit.readers.sections import Preamble
+from audit.readers.shelf import ShelvedFleet
+from audit.readers.stamps import minutes_of
+from audit.readers.tables import TableReader
+from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, word
+from audit.readings import Readings, blocks
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that came of reading some sources."""
+
+    fleet: ShelvedFleet
+    tally: Tally
+    files: list[dict[str, Any]]  # how each was understood
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_frame(source: Any) -> bool:
+    return hasattr(source, "iloc")
+
+
+def _parts(sources: Sequence[Any], options: FileOptions) -> Iterator[Any]:
+    names = [Path(source).name for source in sources if is_path(source)]
+    is_crowded = (
+        len(set(names)) < len(names) or (len(names) > 1 and any(Path(each).is_dir() for each in sources if is_path(each)))
+    )
+    truth = [Path(each).resolve() for key in ("labels", "runs") if is_path(each := getattr(options, key, None))]
+    seen = set()
+    for source in sources:
+        if is_path(source):
+            if (resolved := Path(source).resolve()) not in seen:
+                seen.add(resolved)
+                found = documents_at(Path(source), PurePath(source) if is_crowded else None)
+                yield from (each for each in found if each.named or Path(each.name).resolve() not in truth)
+        elif is_frame(source) or isinstance(source, Readings):
+            yield source
+        else:
+            raise AuditError(f"Readings come from a path, a DataFrame or Readings, not from {type(source).__name__}.")
+
+
+def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
+    store, parts = Store(options), list(_parts(sources, options))
+
+    def all_grids() -> Iterator[Grid]:
+        for part in parts:
+            try:
+                yield from (
+                    [] if isinstance(part, Readings) else [frame_grid(part)] if is_frame(part) else grids_of(part)
+                )
+            except AuditError:
+                continue  # it is raised again when that part's turn comes
+
+    reader, files, skipped = TableReader(store, all_grids), [], []
+    for number, part in enumerate(parts, 1):
+        name = part.name if isinstance(part, Document) else f"{type(part).__name__} {number}"
+        try:
+            with naming(name):
+                files += [{"name": name} | each for each in _read_part(part, f"home-{number}", reader)]
+        except NoReadings as error:
+            if not isinstance(part, Document) or part.named:
+                raise
+            skipped.append(error)
+    if skipped and not files:
+        raise skipped[0]
+    with naming(files[0]["name"] if len(parts) == 1 else ""):
+        fleet, tally = Assembly(store).fleet()
+    tally.counts.update(
+        files=len(parts) - len(skipped), skipped_files=len(skipped), skipped_rows=store.counts["skipped_rows"]
+    )
+    for error in skipped[:10]:
+        log.warning("Passed over %s", error)
+    if tally.counts["summed_readings"]:
+        log.warning(
+            "Intervals are mixed, so finer readings were summed to the longest, %d minutes.", 1440 // fleet.slots
+        )
+    return Reading(fleet, tally, files)
+
+
+def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, Any]]:
+    if isinstance(part, Readings):
+        _store_readings(part, reader.store)
+        return [{"format": "Readings", "columns": [], "notes": []}]
+    if is_frame(part):
+        return _read_grids([frame_grid(part)], Preamble(spare_id), reader)
+    if part.kind == "text":
+        head = next(part.utf8(), b"")
+        if not head.strip():
+            raise NoReadings("It is empty.")
+        for name, fits, read in (("Green Button XML", is_xml, read_green_button), ("NEM12", is_nem12, read_nem12)):
+            if fits(head):
+                return [{"format": name, "columns": [], "notes": read(part, reader.store)}]
+    partitions = [folder.split("=", 1) for folder in part.place.parts[:-1] if "=" in folder]  # as in household_id=7/
+    home = next((value for key, value in partitions if word(key, *ID_CONCEPTS)), part.home)
+    return _read_grids(grids_of(part), Preamble(home), reader)
+
+
+def _read_grids(grids: Sequence[Grid], preamble: Preamble, reader: TableReader) -> list[dict[str, Any]]:
+    """A workbook's sheets belong to one home, unless their titles name others. Those without readings are notes."""
+    understood, errors = [], []
+    has_directions = len(grids) > 1 and any(word(grid.title, "import") for grid in grids)
+    for grid in grids:
+        is_home = METERING_POINT.search(grid.title) or (len(grids) > 1 and word(grid.title, *ID_CONCEPTS))
+        own = preamble._replace(home=grid.title if is_home else preamble.home, channel=grid.title * has_directions)
+        try:
+            understood += [{"format": grid.format} | table.understanding() for table in reader.read(grid, own)]
+        except NoReadings as error:
+            errors.append(error)
+    if not understood:
+        raise errors[0] if errors else NoReadings("It is empty.")
+    return understood
+
+
+def _store_readings(readings: Readings, store: Store) -> None:
+    channel = Channel(Meaning(), store.clock("Readings"), is_per_interval=True)
+    minutes = minutes_of(readings.first_day) + readings.interval_minutes * np.arange(readings.days * readings.slots)
+    for block in blocks(readings):
+        homes = np.array([store.home(str(name)) for name in block.ids], np.int32)
+        store.add(
+            channel,
+            Records(
+                homes.repeat(len(minutes)), np.tile(minutes, len(block)), block.kwh.ravel(), block.interval_minutes
+            ),
+        )

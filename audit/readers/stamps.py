@@ -1,0 +1,220 @@
+"""Dates and times as people write them, as minutes since 1970."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from audit.errors import AuditError
+from audit.readers.cells import Memo, as_mask, is_text
+from audit.readers.vocabulary import VOCABULARY, plain
+from audit.readings import MINUTES_PER_DAY
+
+EPOCH = datetime(1970, 1, 1)
+NONE = -(2**40)  # stands for a part that a stamp does not have
+_ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+_TIME = re.compile(
+    r"(?:T|(?<![\d+]))(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]m\b))(?![\d:])"
+    r"\s*(?P<half>[ap](?=\.?m\b))?(?:\.?m\b\.?|uhr|h\b)?"
+    rf"\s*(?:(?:utc|gmt)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?$|(?P<zone>{'|'.join(VOCABULARY['zones'])})$)?",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(r"\s+(?:-|to|bis)\s+|\s*[–—]\s*|(?<=^\d\d:\d\d)-|(?<=^\d:\d\d)-|(?<=[./]\d{4} \d\d:\d\d)-(?=\d\d:)")
+_COMPACT = re.compile(r"((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)?(Z?)")
+_SERIAL_DAY_OF_1970 = 25569
+_UNITS_PER_MINUTE = {"s": 60, "ms": 60 * 10**3, "us": 60 * 10**6, "ns": 60 * 10**9}
+
+
+class Written(NamedTuple):
+    """A stamp in its parts. The date stays text until the order of day and month is known."""
+
+    date: str
+    minute: int = NONE  # of the day
+    offset: int = NONE
+
+
+def minutes_of(day: date) -> int:
+    return (day - EPOCH.date()).days * MINUTES_PER_DAY
+
+
+def spell_minute(minute: int) -> str:
+    return str(np.datetime64(int(minute), "m"))
+
+
+def split_stamp(text: str) -> Written:
+    if found := _COMPACT.fullmatch(text):
+        text = "{} {}:{}:{}{}".format(*found.groups("00"))
+    elif re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{12,13}|\d{16}|\d{19}", text):  # seconds since 1970, or finer
+        seconds = int(text[:-3] if len(text) == 12 and text.isdigit() else re.split("[.,]", text)[0][:10])
+        return _counted(round(seconds / 60), 0)
+    elif re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text):  # a spreadsheet's count of days
+        return _counted(round((float(text.replace(",", ".")) - _SERIAL_DAY_OF_1970) * MINUTES_PER_DAY), NONE)
+    if not (found := _TIME.search(text)):
+        return Written(text)
+    minute = _minute_of_day(*found.group("hour", "minute", "second", "half"))
+    offset = VOCABULARY["zones"][found["zone"].lower()] if found["zone"] else NONE
+    if found["sign"]:
+        offset = int(found["sign"] + "1") * (60 * int(found["hours"]) + int(found["minutes"] or 0))
+    return (
+        Written(text)
+        if minute is None
+        else Written((text[: found.start()] + text[found.end() :]).strip(" ,"), minute, offset)
+    )
+
+
+def _counted(minutes: int, offset: int) -> Written:
+    days, minute = divmod(minutes, MINUTES_PER_DAY)
+    return Written((EPOCH + timedelta(days)).date().isoformat(), minute, offset)
+
+
+@lru_cache(4096)
+def _minute_of_day(hour: str, minute: str | None, second: str | None, half: str | None) -> int | None:
+    if (hour, minute) == ("24", "00"):
+        return MINUTES_PER_DAY
+    with suppress(ValueError):
+        text = f"{hour} {minute or 0} {second or 0}"
+        time = datetime.strptime(f"{text} {half}m", "%I %M %S %p") if half else datetime.strptime(text, "%H %M %S")
+        return 60 * time.hour + time.minute + (time.second >= 30)
+    return None
+
+
+def split_range(text: str) -> list[Written]:
+    """One stamp, or the two of `from - to`."""
+    parts = [split_stamp(part) for part in _RANGE.split(text, 1)]
+    if len(parts) == 2 and parts[0].minute == NONE and not parts[1].date:  # the dash stood between date and time
+        return [parts[1]._replace(date=parts[0].date)]
+    return parts
+
+
+@lru_cache(100_000)
+def dates_in(text: str) -> dict[str, int]:
+    """The minute at which this date begins, under each order that it fits."""
+    words = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", plain(text)))
+    words = [word for word in words if word[:3] not in VOCABULARY["cells"]["weekdays"]]
+    numbers = [str(VOCABULARY["months"].get(word[:3], word)) for word in words]
+    if len(words) == 1 and len(words[0]) == 8:
+        numbers = words = [words[0][:4], words[0][4:6], words[0][6:]]
+    if len(words) != 3:
+        return {}
+    short_year = all(len(number) <= 2 for number in numbers)
+    if len(words[0]) == 4 or numbers != words:  # the year comes first or the month has a name: one order only
+        order = "ymd" if len(words[0]) == 4 else "mdy" if words[0].isalpha() else "dmy"
+        formats = dict.fromkeys(_ORDERS, _ORDERS[order])
+    else:
+        formats = {order: form for order, form in _ORDERS.items() if order != "ymd" or "-" in text}
+    found = {}
+    for order, form in formats.items():
+        with suppress(ValueError):
+            found[order] = minutes_of(
+                datetime.strptime(" ".join(numbers), form.replace("Y", "y") if short_year else form).date()
+            )
+    return found
+
+
+def _needs_order(text: str) -> bool:
+    days = list(dates_in(text).values())
+    return bool(days) and days != days[:1] * len(_ORDERS)
+
+
+def shape(text: str) -> str:
+    """What a cell holds: 'date', 'time', 'date time', or ''."""
+    if len(text) > 80:
+        return ""
+    first = split_range(text)[0]
+    if first.date and not dates_in(first.date):
+        return ""
+    return " ".join(filter(None, (first.date and "date", first.minute != NONE and "time")))
+
+
+def date_order(dates: Iterable[str], within_days: bool) -> str | None:
+    """The one order that fits all these dates, looking no further than need be.
+
+    Where several fit, dotted dates are day first. Readings within days then settle it if one order alone makes
+    most days follow each other; daily readings cannot, since they may be monthly ones.
+    """
+    orders, seen = set(_ORDERS), set()
+    for text in filter(_needs_order, dates):
+        seen.add(text)
+        orders = orders & set(dates_in(text)) or orders
+        if len(orders) == 1:
+            return orders.pop()
+    days = {order: sorted({dates_in(text).get(order, 0) for text in seen}) for order in sorted(orders)}
+    if all("." in text for text in seen) or len(set(map(tuple, days.values()))) == 1:
+        return "dmy"
+    following = [order for order, each in days.items() if (np.diff(each) == MINUTES_PER_DAY).sum() >= len(each) / 2]
+    return following[0] if within_days and len(following) == 1 else None
+
+
+class Stamps(NamedTuple):
+    """A column of stamps. A part that none of them has is None."""
+
+    minutes: np.ndarray  # as written; of the day, where there is no date
+    offsets: np.ndarray | None = None
+    ends: np.ndarray | None = None  # of ranges, in minutes from the start
+    has_2400: bool = False
+    zone: str | None = None  # the name that a typed column carries
+
+
+class StampReader:
+    """Reads one column of stamps. `settle_order` is asked only when a date needs it."""
+
+    def __init__(self, settle_order: Callable[[], str]) -> None:
+        self.settle_order = settle_order
+        self.parse = Memo(self._parts, np.int64)
+        self.is_iso = True
+
+    def __call__(self, column: pa.Array) -> Stamps:
+        if self.is_iso and is_text(column) and not column.null_count:
+            try:
+                column = column.cast(pa.timestamp("s"))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                self.is_iso = False
+        if pa.types.is_timestamp(column.type):
+            return _typed(column)
+        minutes, offsets, ends, midnight = self.parse(column).T
+        return Stamps(minutes, _if_any(offsets), _if_any(ends), bool(midnight.any()))
+
+    def _parts(self, text: str) -> tuple[int, int, int, bool]:
+        if not text:
+            return NONE, NONE, NONE, False
+        first, *others = split_range(text)
+        start = self._minutes(first, text)
+        end = self._minutes(others[0]._replace(date=others[0].date or first.date), text) - start if others else NONE
+        if others and NONE not in (first.offset, others[0].offset):
+            end += first.offset - others[0].offset
+        return start, first.offset, end, first.minute == MINUTES_PER_DAY
+
+    def _minutes(self, stamp: Written, text: str) -> int:
+        days = dates_in(stamp.date) if stamp.date else dict.fromkeys(_ORDERS, 0)
+        if not days:
+            raise AuditError(
+                f"The stamp {text[:40]!r} is not a date and time."
+                if text[0].isdigit()
+                else "A stamp is not a date and time."
+            )
+        order = self.settle_order() if _needs_order(stamp.date) else "dmy"
+        if order not in days:
+            raise AuditError(f"The date {stamp.date!r} does not fit the order {order} of the others. See --date-order.")
+        return days[order] + max(stamp.minute, 0)
+
+
+def _if_any(parts: np.ndarray) -> np.ndarray | None:
+    return None if (parts == NONE).all() else parts
+
+
+def _typed(column: pa.Array) -> Stamps:
+    per_minute, zone = _UNITS_PER_MINUTE[column.type.unit], column.type.tz
+    minutes = np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset) + per_minute // 2
+    minutes //= per_minute
+    if column.null_count:
+        minutes[as_mask(column.is_null())] = NONE
+    if zone is None:
+        return Stamps(minutes)
+    fixed = split_stamp(f"00:00{zone}").offset
+    offset = 0 if fixed == NONE else fixed
+    return Stamps(minutes + offset, np.full(len(minutes), offset), zone=zone if fixed == NONE else None)

@@ -1,0 +1,222 @@
+"""Labels and runs: small tables about the homes of a fleet, read with the same care as its readings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from audit.errors import AuditError
+from audit.options import FileOptions
+from audit.readers.cells import MISSING, Memo, distinct
+from audit.readers.clocks import Clock, wall_offsets, zone_named
+from audit.readers.documents import documents_at, naming
+from audit.readers.grids import frame_grid, grids_of
+from audit.readers.sections import MAX_PREAMBLE_ROWS
+from audit.readers.sources import is_frame, is_path
+from audit.readers.stamps import NONE, date_order, minutes_of, split_range
+from audit.readers.timing import Timing
+from audit.readers.vocabulary import ID_CONCEPTS, VOCABULARY, id_rank, plain, word
+from audit.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
+
+_ANSWERS = (
+    dict.fromkeys([*MISSING, *VOCABULARY["cells"]["unknown"]], np.nan)
+    | dict.fromkeys(VOCABULARY["cells"]["yes"], 1.0)
+    | dict.fromkeys(VOCABULARY["cells"]["no"], 0.0)
+)
+
+
+def _rows(source: Any, option: str) -> tuple[list[str], np.ndarray, int]:
+    """The header, the rows below it as text, and the column of ids."""
+    if is_frame(source):
+        grids = [frame_grid(source)]
+    elif is_path(source) and not Path(source).is_dir():
+        grids = [grid for document in documents_at(Path(source)) for grid in grids_of(document)]
+    else:
+        raise AuditError(f"{option} takes one file or a DataFrame.")
+    for grid in grids:
+        rows = [list(grid.header)] if grid.header else []
+        for batch in grid.batches():
+            columns = [
+                Memo(str, object)(column) if not pa.types.is_nested(column.type) else [""] * len(column)
+                for column in batch
+            ]
+            rows += [list(row) for row in zip(*columns, strict=True) if any(row)]
+        width = max(map(len, rows), default=0)
+        rows = [row + [""] * (width - len(row)) for row in rows]
+        headers = [at for at, row in enumerate(rows[:MAX_PREAMBLE_ROWS]) if _is_header(row)]
+        if headers:
+            at = max(headers, key=lambda at: (sum(map(bool, rows[at])), -min(_id_ranks(rows[at]))[0], -at))
+            below = [row for row in rows[at + 1 :] if row != rows[at]]
+            return rows[at], np.array(below, object).reshape(-1, width), min(_id_ranks(rows[at]))[-1]
+    raise AuditError("No column names the homes. Head it household_id.")
+
+
+def _id_ranks(row: Sequence[str]) -> list[tuple[int, int]]:
+    """`household_size` and `solar_meter` are answers, so a header must say nothing but `id`, `number` and the like."""
+    ranks = [(id_rank(cell), at) for at, cell in enumerate(row) if not re.search(r"\d", cell)]
+    is_bare = [
+        all(
+            word(each, *ID_CONCEPTS) or each in ("no", "nr", "number", "nummer", "code", "point", "usage", "metering")
+            for each in plain(cell).split()
+        )
+        for cell in row
+    ]
+    return [(rank, at) for rank, at in ranks if rank is not None and (is_bare[at] or word(row[at], "id"))]
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    return sum(map(bool, row)) > 1 and bool(_id_ranks(row)) and not any(cell.isdecimal() for cell in row)
+
+
+def _matched(names: Sequence[str], ids: Ids) -> Ints:
+    """Each name's place among the ids, or -1."""
+    places = {name: place for place, name in enumerate(ids)}
+    names = [name if name in places else name.removeprefix("'") for name in names]  # as our own CSV guards formulas
+    if not any(re.fullmatch(r"0\d+", name) for name in names):  # a spreadsheet may have eaten the leading zeros
+        short = defaultdict(list)
+        for name, place in places.items():
+            short[name.lstrip("0") or "0" if name.isdecimal() else name].append(place)
+        places = {name: found[0] for name, found in short.items() if len(found) == 1} | places
+    return np.array([places.get(name, -1) for name in names], int)
+
+
+def _name_of(source: Any, option: str) -> str:
+    return str(source) if is_path(source) else option
+
+
+class Labels:
+    """A labels file, matched to the homes of a fleet."""
+
+    def __init__(self, source: Any, ids: Ids) -> None:
+        self.name, self.homes = _name_of(source, "--labels"), len(ids)
+        with naming(self.name):
+            header, cells, at = _rows(source, "--labels")
+            places = _matched(cells[:, at].tolist(), ids)
+            if not (places >= 0).any():
+                raise AuditError(
+                    f"The labels match no home in the readings. Do the ids under {header[at]!r} agree with theirs?"
+                )
+        self.places, self.header = places[places >= 0], header
+        self.cells = {name: cells[places >= 0, column] for column, name in enumerate(header) if name and column != at}
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    @property
+    def yes_no_columns(self) -> list[str]:
+        """Those whose answers are mostly yes or no. One that has a slip is then refused, and not overlooked."""
+        return [name for name, cells in self.cells.items() if _is_yes_no(cells)]
+
+    def yes_no(self, column: str) -> Floats:
+        """1, 0 or NaN for each home."""
+        cells = self._column(column)
+        if odd := [cell for cell in cells if cell.lower() not in _ANSWERS]:
+            raise AuditError(
+                f"{self.name}: {column!r} has the answer {odd[0][:20]!r}. Use yes, no, or an empty cell for unknown."
+            )
+        answers = [str(_ANSWERS[cell.lower()]).replace("nan", "") for cell in cells]
+        return np.array([answer or "nan" for answer in self._per_home(column, answers)], np.float32)
+
+    def text(self, column: str) -> Ids:
+        """Each home's value, empty where unknown."""
+        return self._per_home(column, self._column(column).tolist())
+
+    def _column(self, name: str) -> np.ndarray:
+        fitting = [name] if name in self.cells else [each for each in self.cells if plain(each) == plain(name)]
+        if len(fitting) != 1:
+            raise AuditError(f"{self.name} has no column {name!r}. Its columns: {', '.join(self.cells)}.")
+        if self.header.count(fitting[0]) > 1:
+            raise AuditError(f"{self.name} has two columns {name!r}.")
+        return self.cells[fitting[0]]
+
+    def _per_home(self, column: str, cells: Sequence[str]) -> Ids:
+        values = np.full(self.homes, "", object)
+        for place, cell in zip(self.places.tolist(), cells, strict=True):
+            if cell and values[place] not in ("", cell):
+                raise AuditError(f"{self.name} has duplicate rows for one home that disagree on {column!r}.")
+            values[place] = cell or values[place]
+        return values
+
+
+def _is_yes_no(cells: np.ndarray) -> bool:
+    answers = [_ANSWERS.get(cell.lower(), cell) for cell in cells]
+    odd = [answer for answer in answers if isinstance(answer, str)]
+    return not any(map(str.isdecimal, odd)) and sum(answer in (0, 1) for answer in answers) > 9 * len(odd)
+
+
+def read_runs(source: Any, fleet: Fleet, rows: Ints, options: FileOptions) -> tuple[Bools, Bools]:
+    """For these homes of the fleet: the slots in which the appliance ran half the time or more, and whether the file names the home."""
+    with naming(_name_of(source, "--runs")):
+        header, cells, at = _rows(source, "--runs")
+        places = _matched(cells[:, at].tolist(), fleet.ids)
+        if not (places >= 0).any():
+            raise AuditError(
+                f"The runs name no home in the readings. Do the ids under {header[at]!r} agree with theirs?"
+            )
+        cells, places = cells[places >= 0], places[places >= 0]
+        starts, ends = (minutes - minutes_of(fleet.first_day) for minutes in _run_minutes(header, cells, options))
+        span = fleet.days * MINUTES_PER_DAY
+        if not ((starts < span) & (ends > 0)).any():
+            raise AuditError("No run lies within the period of the readings.")
+    order = np.argsort(places, kind="stable")
+    bounds = np.searchsorted(places[order], [rows, rows + 1]).T
+    on = np.zeros((len(rows), fleet.days * fleet.slots), bool)
+    edges = np.arange(0, span + 1, MINUTES_PER_DAY // fleet.slots)
+    for home, (first, last) in zip(on, bounds, strict=True):
+        if first < last:
+            home[:] = 2 * np.diff(_minutes_on(starts[order[first:last]], ends[order[first:last]], edges)) >= edges[1]
+    return on.reshape(len(rows), fleet.days, fleet.slots), bounds[:, 0] < bounds[:, 1]
+
+
+def _minutes_on(starts: np.ndarray, ends: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How long the appliance has run by each edge. Runs that overlap count once."""
+    order = np.argsort(starts)
+    ends = np.maximum.accumulate(ends[order])
+    starts = np.maximum(starts[order], np.append(NONE, ends[:-1]))
+    total = np.cumsum(ends - starts)
+    return np.rint(
+        np.interp(
+            edges, np.column_stack([starts, ends]).ravel(), np.column_stack([total - (ends - starts), total]).ravel()
+        )
+    )
+
+
+def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions) -> list[np.ndarray]:
+    """Starts and ends in local standard time. A row with neither says that its home has no runs."""
+    batch = [pa.array([cell or None for cell in column], pa.string()) for column in cells.T]
+
+    @cache
+    def settle_order() -> str:
+        dates = (split_range(cell)[0].date for at in (*timing.start, *timing.end) for cell in distinct(batch[at]))
+        if order := options.date_order or date_order(dates, within_days=False):
+            return order
+        raise AuditError("Its dates could be day first or month first. Give --date-order dmy or mdy.")
+
+    timing = Timing(header, batch, FileOptions(), settle_order)
+    if not timing.end:
+        raise AuditError("It needs the columns household_id, start and end.")
+    stamps = [timing.stamps(batch, columns) for columns in (timing.start, timing.end)]
+    start_blank, end_blank = (each.minutes < NONE // 2 for each in stamps)
+    if (start_blank != end_blank).any():
+        raise AuditError("A run lacks its start or its end.")
+    clock, edges = Clock(zone=zone_named(options.timezone) if options.timezone else None), []
+    for minutes, offsets, *_ in stamps:
+        if offsets is None and clock.zone:
+            offsets = wall_offsets(minutes, clock.zone)[0]
+        if offsets is not None:
+            if offsets[~start_blank].min() == NONE:
+                raise AuditError("Some stamps have an offset from UTC and others have none.")
+            clock.saw(int(offsets[~start_blank].min()))
+        edges.append(minutes if offsets is None else minutes - offsets)
+    starts, ends = (np.where(start_blank, NONE, each + clock.shift_minutes(int(each.max()))) for each in edges)
+    if timing.end[0] == timing.start[0]:  # one date for both, so an earlier end is past midnight
+        ends = np.where(ends < starts, ends + MINUTES_PER_DAY, ends)
+    if (ends < starts).any():
+        raise AuditError("A run ends before it starts.")
+    return [starts, ends]

@@ -1,0 +1,121 @@
+"""What headers and cells mean, by the words in vocabulary.toml."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+VOCABULARY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+ID_CONCEPTS = ("household", "metering_point", "meter", "customer", "id")
+METERING_POINT = re.compile(r"\b(?:AT|DE|CH)\d[\dA-Z]{30}\b")
+_OBIS = re.compile(r"(?<![\d.])([1-8])\.(8|9|29|4|5|7)\.(\d)\b")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_CHANNEL_CONCEPTS = ("import", "export", "either_way", "generation", "net", "register", "tariff", "controlled", "total")
+
+
+def clean(cell: object) -> str:
+    """A cell without padding, and without the ="..." that keeps spreadsheets from rounding ids."""
+    text = "" if cell is None else str(cell).strip().strip("\ufeff\u200b")
+    return text.removeprefix("=")[1:-1].strip() if text.startswith(('="', '"')) and text.endswith('"') else text
+
+
+@lru_cache(4096)
+def plain(text: str) -> str:
+    """Lower-case words with single spaces. Dots between digits stay, for OBIS codes."""
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
+    return " ".join(re.findall(r"(?:[^\W_]|(?<=\d)\.(?=\d))+", text.casefold().translate(_UMLAUTS)))
+
+
+@cache
+def _pattern(*concepts: str) -> re.Pattern[str]:
+    known = VOCABULARY["words"] | VOCABULARY["units"]
+    words = "|".join(re.sub(r"(?<!\.)\*", r"[a-z]*", word) for concept in concepts for word in known[concept])
+    return re.compile(rf"\b(?:{words})\b")
+
+
+def word(text: str, *concepts: str) -> str:
+    """The first word in this text that belongs to one of the concepts, else ''."""
+    found = _pattern(*concepts).search(plain(text))
+    return found[0] if found else ""
+
+
+def unit_in(text: str) -> str | None:
+    return next((unit for unit in VOCABULARY["units"] if word(text, unit)), None)
+
+
+def names_channel(text: str) -> bool:
+    return bool(word(text, *_CHANNEL_CONCEPTS) or _OBIS.search(text))
+
+
+def is_known(text: str) -> bool:
+    """Whether the text has a word that describes readings, and so is not merely a home's name."""
+    return names_channel(text) or bool(word(text, "measure", "variant", "filler", "circuit", *VOCABULARY["units"]))
+
+
+def id_rank(header: str) -> int | None:
+    """How surely a column names the home, 0 being the surest."""
+    if word(header, "other", "channel", "quality", "measure", "time", *VOCABULARY["units"]) and not word(header, "id"):
+        return None
+    if (
+        word(header, "register", "reading", "channel", "other")
+        or (names_channel(header)
+        and not word(header, "metering_point"))
+    ):
+        return None
+    return next((rank for rank, concept in enumerate(ID_CONCEPTS) if word(header, concept)), None)
+
+
+def spelled_out(cell: str) -> str:
+    """A channel code such as CL or B1 in words. Other text stays as it is."""
+    for code, words in VOCABULARY["codes"].items():
+        if found := re.fullmatch(code, plain(cell)):
+            return found.expand(words)
+    return cell
+
+
+class Meaning(NamedTuple):
+    """What a stream of numbers measures. Parts of one direction add up; of two that overlap, the lower rank is used."""
+
+    direction: str = "import"  # or export, net, generation
+    part: str = ""
+    rank: int = 1
+    register: bool = False
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.direction, self.part and f"({self.part})", self.register and "register")))
+
+
+def not_electricity(text: str) -> str | None:
+    """Why numbers under these words are no readings, if so."""
+    obis = _OBIS.search(text)
+    if word(text, "reactive") or (obis and obis[1] > "2"):
+        return "reactive or apparent energy"
+    return "gas or water" if word(text, "gas") else None
+
+
+def meaning_of(text: str) -> Meaning:
+    obis = _OBIS.search(text)
+    if obis:
+        direction = "import" if obis[1] == "1" else "export"
+    elif word(text, "export"):
+        direction = "net" if word(text, "import") and word(text, "net") else "export"
+    elif word(text, "generation"):
+        direction = "generation"
+    else:
+        direction = "net" if word(text, "net") and word(text, "import") in ("", "consumption", "usage") else "import"
+    tariff = (f"tariff {obis[3]}" if obis[3] != "0" else "") if obis else word(text, "tariff")
+    part = word(text, "controlled") or tariff
+    if word(text, "last_resort") or direction == "net":
+        rank = 3 if direction == "net" else 4
+    elif part:
+        rank = 1 if word(text, "controlled") else 2
+    else:
+        rank = 0 if word(text, "total") else 1
+    return Meaning(direction, part, rank, bool(word(text, "register")) and not word(tariff, "register"))
+
+
+def obis_unit(text: str) -> str | None:
+    obis = _OBIS.search(text)
+    return None if obis is None else "kWh" if obis[2] in ("8", "9", "29") else "kW"
