@@ -7,6 +7,7 @@ class Coarsen(Defense):
     """Sums readings into longer intervals on clock boundaries."""
 
     name = "coarsen"
+    reach = "reading"
     minutes: int = param(60, "Length of a released interval.", low=1, high=MINUTES_PER_DAY)
 
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:

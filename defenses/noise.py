@@ -6,6 +6,7 @@ class Noise(Defense):
     """Adds unclamped Gaussian noise to every reading. It gives no formal guarantee."""
 
     name = "noise"
+    reach = "reading"
     kw: float = param(0.5, "Standard deviation of the noise, as mean power over an interval.", above=0, high=1e9)
 
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:

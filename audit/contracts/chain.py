@@ -1,9 +1,11 @@
 """Defenses applied one after another, as in `aggregate+noise`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from audit.contracts.defense import Defense, NoiseSource
+import numpy as np
+
+from audit.contracts.defense import Defense, NoiseSource, Silence
 from audit.errors import AuditError
 from audit.readings import Fleet, Ids, Ints, Readings
 
@@ -31,9 +33,14 @@ class Chain(Defense):
         return type(self)([link.at_effort(effort) for link in self.links])
 
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
-        for step in self.steps:
-            readings = step.apply(readings, noise, groups)
-        return readings
+        return _through(self.steps, readings, noise, groups)
+
+    def apply_to_group(self, parts: Iterable[Readings], noise: NoiseSource) -> Readings:
+        at = next((at for at, step in enumerate(self.steps) if step.min_group_size), None)
+        if at is None:
+            return super().apply_to_group(parts, noise)
+        prepared = (_through(self.steps[:at], part, noise, np.zeros(len(part), int)) for part in parts)
+        return _through(self.steps[at + 1 :], self.steps[at].apply_to_group(prepared, noise), noise, np.zeros(1, int))
 
     def groups(self, households: int, columns: Mapping[str, Ids]) -> Ints | None:
         found = [each for step in self.steps if (each := step.groups(households, columns)) is not None]
@@ -45,5 +52,27 @@ class Chain(Defense):
     def group_columns(self) -> tuple[str, ...]:
         return tuple(column for step in self.steps for column in step.group_columns)
 
+    @property
+    def min_group_size(self) -> int:
+        return max(step.min_group_size for step in self.steps)
+
+    def group_rule(self, groups: Iterable[Fleet]) -> dict[str, Any] | None:
+        return next(filter(None, (step.group_rule(groups) for step in self.steps)), None)
+
     def guarantee(self, fleet: Fleet) -> dict[str, Any] | None:
-        return next(filter(None, (step.guarantee(fleet) for step in self.steps)), None)
+        """That of the first step to have one, on the intervals that reach it. Later steps cannot weaken it."""
+        for step in self.steps:
+            if found := step.guarantee(fleet):
+                return found
+            blank = Readings(np.zeros((1, fleet.days, fleet.slots)), fleet.ids[:1], fleet.first_day)
+            shape = len(fleet.ids), fleet.days, step.apply(blank, Silence(), np.zeros(1, int)).slots
+            fleet = Readings(np.broadcast_to(np.float32(0), shape), fleet.ids, fleet.first_day)
+        return None
+
+
+def _through(steps: Sequence[Defense], readings: Readings, noise: NoiseSource, groups: Ints | None) -> Readings:
+    for step in steps:
+        homes, readings = len(readings), step.apply(readings, noise, groups)
+        if len(readings) < homes:  # summed, so each row is now a group
+            groups = np.arange(len(readings))
+    return readings

@@ -1,17 +1,22 @@
 """The contract of a defense."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.training import TrainingRule
-from audit.readings import Fleet, Floats, Ids, Ints, Readings
+from audit.readings import Fleet, Floats, Ids, Ints, Readings, join
+
+UNITS = ("reading", "day", "household")  # what a guarantee can protect, from the least to the most
 
 
 class NoiseSource:
-    """Where a defense gets its randomness: seeded in an audit, from the system in a real release."""
+    """Where a defense gets its randomness: seeded in an audit, from the system in a real release.
+
+    For a defense with a guarantee, a real release first rounds the values to whole watt-hours.
+    """
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -48,6 +53,10 @@ class Silence(NoiseSource):
 class Defense(Component):
     """Turns readings into a release, or supplies a rule for training a model."""
 
+    # How far one reading's influence spreads, as one of UNITS. Unless it is declared, the defense might mix homes,
+    # and `dp` cannot follow it.
+    reach: ClassVar[str | None] = None
+
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         """Release one block of homes, leaving the input untouched.
 
@@ -55,6 +64,12 @@ class Defense(Component):
         row for each home, or for each group if this defense sums. Raise `AuditError` if the readings do not fit.
         """
         raise NotImplementedError
+
+    def apply_to_group(self, parts: Iterable[Readings], noise: NoiseSource) -> Readings:
+        """Release one group that comes in several blocks. Override this to sum without holding them all."""
+        held = list(parts)
+        homes = sum(map(len, held))
+        return self.apply(join(held, homes), noise, np.zeros(homes, int))
 
     def groups(self, households: int, columns: Mapping[str, Ids]) -> Ints | None:
         """Each home's group, or None if nothing is summed. The homes come in random order, without readings."""
@@ -64,6 +79,15 @@ class Defense(Component):
     def group_columns(self) -> tuple[str, ...]:
         """The columns of the labels file that `groups` needs."""
         return ()
+
+    @property
+    def min_group_size(self) -> int:
+        """The fewest homes that a sum may have, or 0 if that is not declared."""
+        return 0
+
+    def group_rule(self, groups: Iterable[Fleet]) -> dict[str, Any] | None:
+        """Whether each of these groups meets a regulator's rule for sums, if the defense knows one."""
+        return None
 
     @property
     def training_rule(self) -> TrainingRule | None:

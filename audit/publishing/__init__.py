@@ -1,0 +1,1 @@
+"""`audit protect`: the audited mechanism, with real randomness, written out for others."""
