@@ -22,7 +22,7 @@ _HOMES = {
     "inspect": "audit.readers",
     "param": "audit.contracts",
     "predict": "audit.models.prediction",
-    "protect": "audit.publishing",
+    "protect": "audit.publishing.protect",
     "read": "audit.readers",
     "report": "audit.results",
     "run": "audit.harness.run",

@@ -23,9 +23,9 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.ir)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, lanes: Lanes) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: ir.VectorType) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), lanes.ir.as_pointer())
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
 
 def _spread(builder: Any, scalar: Any, count: int) -> Any:
@@ -39,15 +39,20 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
     lanes = Lanes(count.literal_value)
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, args[0], args[1], lanes), align=4)
+        return builder.load(_address(context, builder, array, args[0], args[1], lanes.ir), align=4)
 
     return lanes(array, types.intp, count), build
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    """Into an array of float32, or of bytes."""
+
     def build(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes), align=4)
+        values = args[2]
+        if array.dtype == types.uint8:
+            values = builder.fptoui(values, ir.VectorType(ir.IntType(8), lanes.count))
+        builder.store(values, _address(context, builder, array, args[0], args[1], values.type), align=1)
 
     return types.void(array, types.intp, lanes), build
 
@@ -65,31 +70,14 @@ def add_scaled(_: Any, total: Any, lanes: Any, scale: Any) -> Any:
 
 
 @intrinsic
-def larger(_: Any, a: Any, b: Any) -> Any:
-    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
-
-    return a(a, b), build
+def sixteen(_: Any, value: Any) -> Any:
+    """The value in each of sixteen lanes."""
+    return Lanes(16)(types.float32), lambda _context, builder, _, args: _spread(builder, args[0], 16)
 
 
 @intrinsic
-def tagged(_: Any, lanes: Any, keep: Any, tag: Any) -> Any:
-    """The bits of each lane `& keep | tag`."""
-
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.VectorType(ir.IntType(32), lanes.count))
-        keep_bits, tag_bits = (_spread(builder, each, lanes.count) for each in args[1:])
-        return builder.bitcast(builder.or_(builder.and_(bits, keep_bits), tag_bits), lanes.ir)
+        return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
 
-    return lanes(lanes, types.int32, types.int32), build
-
-
-@intrinsic
-def rectified(_: Any, lanes: Any) -> Any:
-    """ReLU, which also clears a zero that only its tag made positive."""
-
-    def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
-        positive = builder.fcmp_ordered(">", args[0], ir.Constant(lanes.ir, [2.0**-100] * lanes.count))
-        return builder.select(positive, args[0], ir.Constant(lanes.ir, None))
-
-    return lanes(lanes), build
+    return a(a, b, then, otherwise), build

@@ -123,7 +123,7 @@ def prepare_study(options: DataOptions, group_columns: Sequence[str] = ()) -> St
     rows = _sample(fleet, None, np.ones(len(fleet.ids), bool), options.seed)
     readings, truths = fleet.take_with_truth(rows)
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
-    return Study(_plain(fleet, rows, readings), cases, "simulated")
+    return Study(_plain(fleet, rows, readings), cases, "simulated", left_out=_left_out(fleet, rows))
 
 
 def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
@@ -141,10 +141,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
     rows = _sample(fleet, options.households, labelled, options.seed)
     readings = load(fleet if len(rows) == len(fleet.ids) else Subset(fleet, rows))
     usable = np.flatnonzero(np.count_nonzero(~np.isnan(readings.kwh), (1, 2)) >= fleet.slots)
-    left_out = {
-        "not sampled": len(fleet.ids) - len(rows),
-        "less than a day of readings": len(rows) - len(usable),
-    }
+    left_out = _left_out(fleet, rows, len(rows) - len(usable))
     if not usable.size:
         raise AuditError("No home has a day of readings in this period.")
     if len(usable) < len(rows):
@@ -165,8 +162,12 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
         planted = Planted(fleet, secret, share=options.share, seed=options.seed)
         with_secret, planted_truths = planted.take_with_truth(rows)
         cases[secret] = Case(secret, planted, rows, with_secret, planted_truths[secret])
-    left_out = {reason: count for reason, count in left_out.items() if count}
     return Study(_plain(fleet, rows, readings), cases, "labelled" if truths else "planted", columns, left_out, quality)
+
+
+def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]:
+    counts = {"not sampled": len(fleet.ids) - len(sampled), "less than a day of readings": too_short}
+    return {reason: count for reason, count in counts.items() if count}
 
 
 def _plain(fleet: Fleet, rows: Ints, readings: Readings) -> Case:

@@ -79,10 +79,10 @@ def heat_pump(rng: np.random.Generator, calendar: Calendar, kw: Floats, must_sho
     start_h = np.cumsum(periods_h) - period_h
     hours = periods_h * duty[(start_h // 24).astype(int).clip(0, calendar.days - 1)]
     share = calendar.render(start_h, hours * (hours > 0.15))
-    water_h = calendar.midnights_h + rng.uniform(0, 24) + rng.normal(0, 0.3, calendar.days)
-    share = (share + calendar.render(water_h, rng.uniform(0.6, 1.3, calendar.days))).clip(0, 1)
     if rng.random() < 0.5:  # the utility blocks it at its peak
         share *= np.abs(calendar.clock_h - rng.choice([11.5, 18])) > rng.choice([0.5, 1])
+    water_h = calendar.midnights_h + rng.uniform(0, 24) + rng.normal(0, 0.3, calendar.days)
+    share = (share + calendar.render(water_h, rng.uniform(0.7, 1.5, calendar.days))).clip(0, 1)
     return kw + share * np.float32(compressor_kw), _mostly_on(share, calendar)
 
 

@@ -29,8 +29,7 @@ assert max(found.values()) < 1e-3, found
 @pytest.mark.parametrize(("grid", "models", "places"), [((96, 396), 1, 4), ((93, 93), 3, 6), ((145, 131), 2, 5)])
 def test_outputs_gradients_and_running_statistics_match_the_plain_network(grid, models, places):
     found = errors(*setting(grid, models, places))
-    assert found["output"] < 1e-4 and found["running"] < 1e-4, found
-    assert max(found.values()) < 2e-3, found
+    assert max(found.values()) < 3e-4, found
 
 
 def test_the_triton_kernels_match_in_the_interpreter(pytestconfig):
@@ -59,11 +58,12 @@ def test_steps_follow_torch_s_adam():
     twin, start, rates = network.single(0), network.weights.clone(), np.array([1e-3, 3e-3, 2e-3])
     adam, step = torch.optim.Adam([twin.weights], betas=BETAS, eps=ADAM_EPS), stepper(network, maps, [lesson], rates)
     for batch, weights, rate in zip(lesson.batches, lesson.loss_weights, rates, strict=True):
+        batch, weights = torch.tensor(batch)[:, None], torch.tensor(weights)[:, None]
+        twin.weights.grad = gradient(network.single(0), maps, batch, weights, np.inf)
         step()
-        twin.weights.grad = gradient(twin, maps, torch.tensor(batch)[:, None], torch.tensor(weights)[:, None], np.inf)
         adam.param_groups[0]["lr"] = rate
         adam.step()
-    assert error(network.weights - start, (twin.weights - start).double()) < 0.02
+    assert error(network.weights - start, (twin.weights - start).double()) < 1e-4
     assert np.allclose(lesson.loss_weights * 32, np.where(lesson.batches[..., 2], 7 / 2, 7 / 5))
 
 

@@ -33,6 +33,7 @@ def cluster(tmp_path_factory):
     file = tmp_path_factory.mktemp("cluster") / "scheduler.json"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IS_WORKER", "1")
+        patch.setenv("DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT", "10s")  # to give up on the killed worker
         common = ["--host=127.0.0.1", f"--scheduler-file={file}", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         commands = [["scheduler", "--port=0"], *[["worker", "--nthreads=1", "--no-nanny", "--memory-limit=0"]] * 2]
         processes = [
