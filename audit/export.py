@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from audit.errors import AuditError
 from audit.files import check_outputs, whole_files
-from audit.harness.study import prepare_study, simulation
+from audit.harness.study import plantable, simulation
 from audit.options import SimulateOptions
 from audit.progress import bars
 from audit.readings import Readings, Subset, block_rows
+from audit.seeds import generator
 from audit.simulator.fleets import Planted, Synthetic
 from audit.writers import RUNS_HEADER, run_rows, write_readings, write_rows
 
@@ -21,9 +24,11 @@ def _fleet(options: SimulateOptions) -> Synthetic:
         return simulation(options)
     if len(options.secrets) > 1:
         raise AuditError("Only one secret at a time can be planted into --data.")
-    study = prepare_study(options)
-    homes = Subset(study.plain.fleet, study.plain.rows) if options.households else study.plain.fleet
-    return Planted(homes, next(iter(study.cases)), share=options.share, seed=options.seed)
+    from audit.readers import open_fleet
+
+    homes, _ = open_fleet(options.data, options)
+    rows = np.sort(generator(options.seed, "sample").permutation(len(homes.ids))[: options.households])
+    return Planted(Subset(homes, rows), plantable(options)[0], share=options.share, seed=options.seed)
 
 
 def simulate(**given: Any) -> list[Path]:

@@ -105,7 +105,7 @@ def simulation(options: DataOptions) -> Simulation:
         options.households or SIMULATED_HOUSEHOLDS,
         days=days,
         slots=MINUTES_PER_DAY // (options.interval_minutes or 15),
-        secrets=_plantable(options),
+        secrets=plantable(options),
         share=options.share,
         seed=options.seed,
         first_day=first_day,
@@ -158,7 +158,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
         answers = truths[secret].labels if truths else np.where(named, 1, np.nan).astype(np.float32)
         truths[secret] = Truth(answers, runs, named | (answers == 0))
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
-    for secret in () if truths else _plantable(options):
+    for secret in () if truths else plantable(options):
         planted = Planted(fleet, secret, share=options.share, seed=options.seed)
         with_secret, planted_truths = planted.take_with_truth(rows)
         cases[secret] = Case(secret, planted, rows, with_secret, planted_truths[secret])
@@ -181,7 +181,7 @@ def _sample(fleet: Fleet, asked: int | None, preferred: np.ndarray, seed: int) -
     return np.sort(order[np.argsort(~preferred[order], kind="stable")][:count])
 
 
-def _plantable(options: DataOptions) -> list[str]:
+def plantable(options: DataOptions) -> list[str]:
     for secret in options.secrets:
         if secret not in SECRETS:
             raise AuditError(f"The secret {secret!r} is not one of {', '.join(SECRETS)}, so it needs --labels.")
