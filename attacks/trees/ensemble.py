@@ -47,6 +47,7 @@ class Ensemble:
             max_features="sqrt",
             min_samples_leaf=max(3, len(shares) // 600),
             max_depth=MAX_DEPTH,
+            n_jobs=-1,
             random_state=int(rng.integers(2**31)),
         ).fit(scores, shares, homes)
 

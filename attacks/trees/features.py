@@ -4,7 +4,9 @@ The same few statistics are taken of several views of the readings. Means over h
 noise hides in single readings; minima over neighbouring days or hours keep timers and long runs.
 """
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -19,9 +21,13 @@ APPLIANCE_EDGES_KW = np.geomspace(0.2, 12.8, 13, dtype=np.float32)
 def describe(readings: Readings, rows: Ints) -> Floats:
     """Row × feature, NaN where a row has too few readings to tell. Only the interval sets the columns."""
     size = max(1, CHUNK_CELLS // (readings.days * readings.slots))
-    with np.errstate(all="ignore"):
-        chunks = (readings.take(rows[start : start + size]) for start in range(0, len(rows), size))
-        table = np.concatenate([np.column_stack(list(_features(chunk))) for chunk in chunks], dtype=np.float32)
+
+    def chunk(start: int) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.column_stack(list(_features(readings.take(rows[start : start + size]))))
+
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        table = np.concatenate(list(pool.map(chunk, range(0, len(rows), size))), dtype=np.float32)
     return np.where(np.isfinite(table), table, np.nan)
 
 

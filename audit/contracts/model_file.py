@@ -17,7 +17,7 @@ from audit.errors import AuditError
 from audit.readings import MINUTES_PER_DAY
 
 FORMAT = 1
-MAX_BYTES = 500_000_000  # the largest network of the papers takes under a tenth of this
+MAX_BYTES = 1_000_000_000
 _KEY = "meter-audit"
 
 
@@ -44,6 +44,8 @@ class ModelFile:
         for name, values in state.items():
             if values.dtype.kind not in "biuf" or np.isnan(values).any():
                 raise AuditError(f"{self.attack} cannot be saved: its {name} is not an array of numbers.")
+        if sum(values.nbytes for values in state.values()) > MAX_BYTES:
+            raise AuditError(f"{self.attack} cannot be saved: it is larger than {MAX_BYTES // 10**6} MB.")
         header = self.description() | {"sha256": _checksum(self.description(), state)}
         return safetensors.numpy.save(state, {_KEY: json.dumps(header)})
 

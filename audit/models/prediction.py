@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from audit.cluster import map_blocks
+from audit.device import resolve_device
 from audit.errors import AuditError
 from audit.files import check_outputs, whole_files
 from audit.models.options import PredictOptions
@@ -35,7 +37,7 @@ def predict(model: Any, *files: Any, **given: Any) -> dict[str, Any]:
     options = PredictOptions(model=model, **({"data": files} if files else {}) | given)
     folder = Path(options.out)
     _check_folder(folder, [options.model, *options.data])
-    predictor = Predictor(options.model, options.attack, options.device)
+    predictor = Predictor(options.model, options.attack, resolve_device(options.device, options.scheduler))
     if options.scheduler is None:
         _ = predictor.attack  # a model that does not load should fail before the readings are read
     fleet, _quality = open_fleet(options.data, options)
@@ -79,7 +81,7 @@ def _write_tables(
     day_totals = None
     with bars() as bar:
         progress = bar("Predicting")
-        for found in map(predictor, _blocks(fleet, predictor)):
+        for found in map_blocks(predictor, _blocks(fleet, predictor), scheduler, threads=1):
             for name, lines in found.tables.items():
                 outputs[name].write(lines)
             counts.update(found.counts)

@@ -12,7 +12,6 @@ import numpy as np
 from audit import registry
 from audit.contracts import Attack
 from audit.contracts.model_file import ModelFile, blaming
-from audit.device import resolve_device
 from audit.errors import AuditError
 from audit.models.usage import DayTotals, usage
 from audit.readings import MINUTES_PER_DAY, Bools, Floats, Readings
@@ -39,7 +38,7 @@ class Findings:
 class Predictor:
     """Loads a model. The file chooses among the installed attacks by name; only the user can name code to run."""
 
-    def __init__(self, path: str, plug_in: Any = None, device: str = "auto") -> None:
+    def __init__(self, path: str, plug_in: Any = None, device: str = "cpu") -> None:
         self.path, self.device = path, device
         self.model = ModelFile.read(path)
         self.cls = self._attack_class(plug_in)
@@ -66,17 +65,16 @@ class Predictor:
 
     @cached_property
     def attack(self) -> Attack:
-        device = resolve_device(self.device)
         with blaming(self.path):
             try:
                 attack = self.cls(**self.model.parameters)
             except AuditError as error:
                 raise AuditError(f"{self.path} is damaged, or comes from a newer release. {error}") from None
-            attack.restore(self.model.state, device)
+            attack.restore(self.model.state, self.device)
         return attack
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker restores the attack for itself, on the device that it has."""
+        """A worker restores the attack for itself: what is on a GPU cannot travel."""
         return {name: value for name, value in vars(self).items() if name != "attack"}
 
     def __call__(self, block: Readings) -> Findings:
