@@ -1,0 +1,68 @@
+"""The report: one HTML file without scripts or links, drawn from the record alone."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from reports import charts, wording
+from reports.heatmaps import heatmaps
+from reports.labels import Labels
+from reports.record import MAIN_SCORE, Record, Row, by_defense, grouped, main_score, topic_of
+
+MAX_COLUMNS = 5  # attacks side by side; more would not fit a printed page
+
+
+def render_page(record: Record) -> str:
+    pictures, pictures_left_out = heatmaps(record)
+    return _template().render(
+        record=record,
+        data=record["data"],
+        settings=record["settings"],
+        labels=Labels(record),
+        rows_of=by_defense(record),
+        topics=grouped(record["results"], topic_of),
+        pictures=grouped(pictures, lambda picture: picture.secret),
+        pictures_left_out=pictures_left_out,
+    )
+
+
+def _matrices(rows: list[Row]) -> list[tuple[list[str], dict[str, dict[str, Row]]]]:
+    """Tables for one question: the attacks that head the columns, and each defense's rows by attack."""
+    rows = [row for row in rows if not row["guess"]] or rows
+    attacks = list(dict.fromkeys(row["attack"] for row in rows))
+    tables = -(-len(attacks) // MAX_COLUMNS)
+    width = -(-len(attacks) // tables)
+    cells = {
+        defense: {row["attack"]: row for row in own}
+        for defense, own in grouped(rows, lambda row: row["defense"]).items()
+    }
+    return [(attacks[start : start + width], cells) for start in range(0, len(attacks), width)]
+
+
+def _as_text(value: Any) -> Any:
+    return wording.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "wording": wording,
+        "charts": charts,
+        "matrices": _matrices,
+        "main_score": main_score,
+        "topic_of": topic_of,
+        "grouped": grouped,
+        "MAIN_SCORE": MAIN_SCORE,
+    }
+    return environment.get_template("page.html")
