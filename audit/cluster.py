@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 import audit
@@ -37,7 +36,7 @@ def map_blocks(
     else:
         threads = threads or min(4, os.cpu_count() or 1)
         with ThreadPoolExecutor(threads) as pool:
-            yield from _in_order(partial(pool.submit, function), items, threads + 1)
+            yield from _in_order(lambda item: pool.submit(function, item), items, threads + 1)
 
 
 def _in_order(submit: Callable[[Item], Any], items: Iterable[Item], under_way: int) -> Iterator[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from types import NoneType, UnionType
-from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
 
 from audit.errors import AuditError
 
@@ -88,7 +88,6 @@ def spell(value: Any) -> str:
     return str(value) if re.fullmatch(r"[\w.-]+", str(value)) else f'"{value}"'
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(param,))
 class Parametrised:
     """Takes its declared parameters as keywords, checks them and stores them, as scikit-learn expects."""
 

@@ -6,9 +6,11 @@ Positions count elements of a contiguous array, whatever its shape, and are not 
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its stubs take the typing context for an argument of the call
 
 
 class Lanes(types.Type):

@@ -17,7 +17,17 @@ _PROGRAMS = 528  # enough to fill a large GPU, few enough that their partial sum
 
 
 @triton.jit
-def _tile(images, picks, tile, model, homes, models, H: tl.constexpr, W: tl.constexpr, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
+def _tile(
+    images: tl.tensor,
+    picks: tl.tensor,
+    tile: tl.tensor,
+    model: tl.tensor,
+    homes: tl.tensor,
+    models: tl.tensor,
+    H: tl.constexpr,
+    W: tl.constexpr,
+    TILE: tl.constexpr,
+) -> tuple:
     """A tile's heatmaps, its windows' places in them, its places in the output, and which of it exists."""
     rows: tl.constexpr = (H - 9) // 3 + 1
     columns: tl.constexpr = (W - 9) // 3 + 1
@@ -31,14 +41,24 @@ def _tile(images, picks, tile, model, homes, models, H: tl.constexpr, W: tl.cons
 
 
 @triton.jit
-def _next(window, H: tl.constexpr, W: tl.constexpr):  # type: ignore[no-untyped-def]
+def _next(window: tl.tensor, H: tl.constexpr, W: tl.constexpr) -> tl.tensor:
     return tl.where(window >= (H - 3) * W, window - (H - 3) * W, window + 3 * W)
 
 
 @triton.jit(do_not_specialize=["homes", "models"])
 def _forward(
-    images, picks, laid_out, bias, out, places, homes, models, H: tl.constexpr, W: tl.constexpr, TILE: tl.constexpr
-):  # type: ignore[no-untyped-def]
+    images: tl.tensor,
+    picks: tl.tensor,
+    laid_out: tl.tensor,
+    bias: tl.tensor,
+    out: tl.tensor,
+    places: tl.tensor,
+    homes: tl.tensor,
+    models: tl.tensor,
+    H: tl.constexpr,
+    W: tl.constexpr,
+    TILE: tl.constexpr,
+) -> None:
     model, offset = tl.program_id(1), tl.arange(0, 16)[None, :, None]
     image, window, at, exists = _tile(images, picks, tl.program_id(0), model, homes, models, H, W, TILE)
     filters = tl.load(laid_out + model * 16384 + tl.arange(0, 64)[:, None] * 256 + tl.arange(0, 256)[None, :])
@@ -60,7 +80,18 @@ def _forward(
 
 
 @triton.jit(do_not_specialize=["homes", "models"])
-def _backward(images, picks, places, grads, out, homes, models, H: tl.constexpr, W: tl.constexpr, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
+def _backward(
+    images: tl.tensor,
+    picks: tl.tensor,
+    places: tl.tensor,
+    grads: tl.tensor,
+    out: tl.tensor,
+    homes: tl.tensor,
+    models: tl.tensor,
+    H: tl.constexpr,
+    W: tl.constexpr,
+    TILE: tl.constexpr,
+) -> None:
     model, offset, k = tl.program_id(1), tl.arange(0, 16)[None, :, None], tl.arange(0, 64)
     rows: tl.constexpr = (H - 9) // 3 + 1
     columns: tl.constexpr = (W - 9) // 3 + 1
