@@ -10,6 +10,7 @@ _HOMES = {
     "AuditError": "audit.errors",
     "ClassifierAttack": "audit.adapters",
     "Defense": "audit.contracts",
+    "GateFailed": "audit.gate",
     "Knowledge": "audit.contracts",
     "ModuleAttack": "audit.adapters",
     "NoiseSource": "audit.contracts",

@@ -6,7 +6,9 @@ from typing import Any
 from audit import suites
 from audit.device import resolve_device
 from audit.files import check_outputs
+from audit.gate import require_holds
 from audit.harness.execution import play_all
+from audit.harness.ladder import fitting_rungs
 from audit.harness.planning import batches, chosen_attacks, plan_cells
 from audit.harness.record import build_record
 from audit.harness.resume import Parts
@@ -18,14 +20,18 @@ from audit.specs import defenses_from
 
 def run(**given: Any) -> Results:
     """Run attacks against defenses. The keywords are the options of `audit run`; files are written to `out`."""
+    asked = RunOptions(**given)
     given, suite = suites.with_suite(given)
     options = RunOptions(**given)
     if options.out:
-        check_outputs(output_paths(Path(options.out)), options.inputs())
+        check_outputs(output_paths(Path(options.out)), [*options.inputs(), options.suite])
     defenses = defenses_from(["none", *options.defenses], options.effort)
     attacks, whole_panel = chosen_attacks(options)
     options.device = resolve_device(options.device, options.scheduler)
     study = prepare_study(options, [column for defense in defenses for column in defense.group_columns])
+    if asked.suite == "release" and not asked.defenses:
+        defenses = fitting_rungs(study, options, defenses)
+        options.defenses = tuple(defenses[1:])
     cells, skips = plan_cells(study, options, attacks, defenses)
     facts = study.facts()
     parts = Parts(study, options, facts)
@@ -35,4 +41,6 @@ def run(**given: Any) -> Results:
     if options.out:
         results.save(options.out)
         parts.clear()
+    if options.require_holds:
+        require_holds(results, options)
     return results
