@@ -19,7 +19,7 @@ from defenses.coarsen import Coarsen
 from defenses.gaussian import largest_shift, smallest_epsilon
 from defenses.none import NoDefense
 
-MAX_KW = 500  # a day of this is still a whole number of watt-hours in float32
+MAX_KW = 300  # a day of this is still exact to the watt-hour in float32
 MAX_SCALE_KWH = 1e12  # noise must fit the sampler's 64-bit watt-hours
 
 
@@ -50,11 +50,11 @@ class Dp(Defense):
 
     def perturbed_kwh(self, wh: Floats, noise: NoiseSource) -> Floats:
         """Clipped homes, or sums of them, with noise in every cell."""
-        return self.noised(np.divide(wh, 1000, dtype=np.float64), noise, *wh.shape[1:])
+        return self.noised(wh / 1000, noise, *wh.shape[1:])
 
     def noised(self, kwh: Floats, noise: NoiseSource, days: int, slots: int) -> Floats:
         noisy = (noise.gaussian if self.delta else noise.laplace)(kwh, self.scale_kwh(days, slots))
-        return noisy.round(3)  # a real release has whole watt-hours
+        return noisy.round(3, noisy)  # a real release has whole watt-hours
 
     def day_sensitivity_wh(self, readings: int, slots: int) -> tuple[float, float]:
         """How far, in L1 and in L2, this many of a home's readings in one day can move the values that get noise."""
@@ -106,7 +106,7 @@ class Dp(Defense):
                     f"{step.name} between aggregate and {self.name} would void the guarantee. "
                     f"Put it before aggregate, or after {self.name}."
                 )
-        sums = [PrivateSum(self, **step.get_params()) for step in earlier[at : at + 1]]
+        sums: list[Defense] = [PrivateSum(self, **step.get_params()) for step in earlier[at : at + 1]]
         return [*earlier[:at], *earlier[at + 1 :], *(sums or [self])]
 
     def _check_reach(self, step: Defense) -> None:

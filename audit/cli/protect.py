@@ -11,6 +11,8 @@ def main(options: Options) -> int:
             f"Guarantee: epsilon {guarantee['epsilon']:g} for one {guarantee['unit']}, delta {guarantee['delta']:g}; "
             f"epsilon {guarantee['household_epsilon']:,.6g} for a whole household. It adds up over releases."
         )
+        if certified := (guarantee["opendp"] or {}).get("epsilon"):
+            print(f"OpenDP's own account of its sampler gives epsilon {certified:.4g}.")
     else:
         print("Guarantee: none.")
     print(f"Verdict: {note['verdict']}.")

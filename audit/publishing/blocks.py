@@ -1,7 +1,7 @@
 """Making a real release block by block, here or on a cluster."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ log = logging.getLogger("audit")
 
 def released_blocks(
     defense: Defense, fleet: Fleet, row_of_home: Ints, names: Ids, sums: bool, scheduler: str | None
-) -> Iterator[Readings]:
+) -> Generator[Readings, None, None]:
     """The release in blocks, in the order of its rows and under their names."""
     exact = defense.guarantee(fleet) is not None
     order = row_of_home.argsort(kind="stable")[(row_of_home == NO_GROUP).sum() :]

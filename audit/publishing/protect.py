@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,9 @@ def protect(*data: Any, **given: Any) -> dict[str, Any]:
 
     The keywords are the options of `audit protect`.
     """
-    options = ProtectOptions(**({"data": data} if data else {}) | given)
+    if data:
+        given["data"] = data
+    options = ProtectOptions(**given)
     defense = _chosen(options)
     paths, ledger_path = _outputs(options, defense)
     entry = None if options.audit is None else note.audited_entry(options.audit, defense)
@@ -61,8 +63,8 @@ def protect(*data: Any, **given: Any) -> dict[str, Any]:
         if sums:
             about |= _about_sums(defense, fleet, row_of_home, names, private=bool(about["guarantee"]))
             log.info("The groups are kept in %s. Later releases of these homes need that file.", ledger_path)
-        released = released_blocks(defense, fleet, row_of_home, names, sums, options.scheduler)
-        write_readings(release_file, released, as_csv=paths[0].suffix.lower() == ".csv")
+        with closing(released_blocks(defense, fleet, row_of_home, names, sums, options.scheduler)) as released:
+            write_readings(release_file, released, as_csv=paths[0].suffix.lower() == ".csv")
         note_file.write(json.dumps(about, indent=1, allow_nan=False).encode() + b"\n")
         for file in key_files:
             write_rows(file, key_rows(fleet.ids, names, row_of_home, columns))
@@ -109,7 +111,7 @@ def _rows(ledger: Ledger | None, defense: Defense, fleet: Fleet, columns: Mappin
     if not kept.all():
         log.warning(
             "%d of %d homes are withheld: with an earlier release of these days, their sums would give away a home "
-            "that has come or gone.",
+            "that has come or gone. If these are other homes with the same ids, name a new file with --groups.",
             (~kept).sum(),
             len(kept),
         )
@@ -121,6 +123,7 @@ def _about_sums(defense: Defense, fleet: Fleet, row_of_home: Ints, names: Ids, p
     if rule:
         log.info("%(passing)d of %(groups)d sums meet the %(name)s rule, which is no guarantee.", dict(rule))
     sizes = np.bincount(row_of_home[row_of_home != NO_GROUP]).tolist()
+    log.info("Each sum has %d to %d homes.", min(sizes), max(sizes))
     sums: dict[str, dict[str, Any]] = {name: {"homes": homes} for name, homes in zip(names, sizes, strict=True)}
     if private or not rule:  # whether a group passes depends on its readings, without noise
         return {"sums": sums}

@@ -33,20 +33,23 @@ def pseudonyms(count: int) -> Ids:
 @cache
 def _opendp() -> ModuleType:
     try:
-        import opendp.prelude as opendp
+        import opendp.combinators  # the prelude would import scikit-learn too, which takes over a second
+        import opendp.domains
+        import opendp.measurements
+        import opendp.metrics
     except ImportError:
         raise AuditError('A release with a guarantee needs OpenDP: pip install "meter-audit[dp]".') from None
-    opendp.enable_features("contrib")
+    opendp.mod.enable_features("contrib")
     return opendp
 
 
 def _measurement(mechanism: str, scale_kwh: float) -> Any:
     opendp = _opendp()
-    watt_hours = opendp.vector_domain(opendp.atom_domain(T="i64"))
+    watt_hours = opendp.domains.vector_domain(opendp.domains.atom_domain(T="i64"))
     if mechanism == "laplace":
-        return opendp.m.make_laplace(watt_hours, opendp.l1_distance(T="i64"), 1000 * scale_kwh)
+        return opendp.measurements.make_laplace(watt_hours, opendp.metrics.l1_distance(T="i64"), 1000 * scale_kwh)
     scale_wh = ((1000 * scale_kwh) ** 2 + _ROUNDING_VARIANCE_WH2) ** 0.5
-    return opendp.m.make_gaussian(watt_hours, opendp.l2_distance(T="f64"), scale_wh)
+    return opendp.measurements.make_gaussian(watt_hours, opendp.metrics.l2_distance(T="f64"), scale_wh)
 
 
 class ExactNoise(NoiseSource):
@@ -72,17 +75,21 @@ def _noised(kwh: Floats, measurement: Callable[[Ints], list[int]]) -> Floats:
     return noisy
 
 
-def certified(guarantee: dict[str, Any]) -> dict[str, float] | None:
+def certified(guarantee: dict[str, Any]) -> dict[str, float | None] | None:
     """The ε that OpenDP's own privacy map gives the sampler. For Gaussian noise it goes by zCDP, which is looser."""
     opendp = _opendp()
-    if "household_sensitivity_kwh" not in guarantee:
+    if "household_sensitivity_kwh" not in guarantee:  # a plug-in's
         return None
     measurement = _measurement(guarantee["mechanism"], guarantee["noise_scale_kwh"])
 
-    def epsilon(sensitivity_kwh: float) -> float:
+    def epsilon(sensitivity_kwh: float) -> float | None:
         if guarantee["mechanism"] == "laplace":
             return measurement.map(round(1000 * sensitivity_kwh))
-        return opendp.c.make_zCDP_to_approxDP(measurement).map(1000 * sensitivity_kwh).epsilon(guarantee["delta"])
+        try:
+            profile = opendp.combinators.make_zCDP_to_approxDP(measurement).map(1000 * sensitivity_kwh)
+            return profile.epsilon(guarantee["delta"])
+        except opendp.OpenDPException:  # it overflows for an ε in the thousands
+            return None
 
     return {
         "epsilon": epsilon(guarantee["sensitivity_kwh"]),

@@ -6,12 +6,15 @@ import pandas as pd
 import pytest
 
 from audit.harness.costs import Costs
+from audit.harness.ladder import fitting_rungs
 from audit.harness.recommendation import recommend
 from audit.harness.study import prepare_study
 from audit.harness.summary import summarise_defenses
 from audit.options import RunOptions
 from audit.scoring.utility import bill_errors, load_errors, monthly_bills
+from audit.simulator.secrets import SECRETS
 from audit.specs import defenses_from
+from audit.suites import with_suite
 from defenses.none import NoDefense
 
 OPTIONS = RunOptions(households=40, days=21)
@@ -130,3 +133,10 @@ def test_where_none_holds_it_says_what_each_leaks():
     assert found["holds"] == []
     assert found["text"].startswith("None of the defenses tried holds")
     assert [each["leaks"] for each in found["others"]] == [[leak]]
+
+
+def test_the_release_suite_keeps_the_rungs_that_fit():
+    options = RunOptions(**with_suite({"suite": "release", "households": 120, "days": 1})[0])
+    rungs = fitting_rungs(prepare_study(options), options, defenses_from(options.defenses))
+    assert set(options.secrets) == set(SECRETS)
+    assert [rung.min_group_size for rung in rungs] == [0, 0, 0, 0, 15, 0, 15]

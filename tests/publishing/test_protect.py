@@ -85,6 +85,13 @@ def test_dp_has_the_audited_noise_on_whole_watt_hours(cli, meters, monkeypatch, 
     assert "for a whole household" in printed
 
 
+def test_an_epsilon_beyond_what_opendp_can_account_for_is_still_stated(cli, meters):
+    meters()
+    guarantee = protect(cli, "dp:unit=reading,epsilon=1e5")[1]["guarantee"]
+    assert guarantee["household_epsilon"] > 1e5
+    assert guarantee["opendp"] == {"epsilon": None, "household_epsilon": None}
+
+
 def test_exact_noise_leaves_gaps():
     assert np.isnan(ExactNoise().laplace(np.array([np.nan, 1]), 1)).tolist() == [True, False]
 

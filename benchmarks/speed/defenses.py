@@ -1,0 +1,81 @@
+"""Each defense inside an audit, the cost of pricing it, and `audit protect` from a thousand homes to a fleet."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from audit.harness.costs import Costs
+from audit.harness.releases import make_release, preview
+from audit.harness.study import prepare_study
+from audit.options import RunOptions
+from audit.readings import Readings, numbered
+from audit.specs import defenses_from
+from audit.writers import write_readings
+from benchmarks.speed import Timing, timed_python
+
+DEFENSES = (
+    "coarsen",
+    "noise",
+    "round",
+    "fourier",
+    "fourier:epsilon=1",
+    "battery:method=best-effort/nill/lazy",
+    "aggregate",
+    "dp:delta=0/1e-5",
+    "aggregate:size=500+dp",
+)
+HOMES_PER_PART = 200
+PROTECT = """
+import re, sys, pathlib, audit
+audit.protect(sys.argv[1], out=sys.argv[2], defense=sys.argv[3], groups=sys.argv[2] + ".groups")
+print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+"""
+PANDAS = """
+import sys, pandas as pd
+frame = pd.read_parquet(sys.argv[1], read_dictionary=["household_id"])
+hours = frame.groupby(["household_id", frame["timestamp"].dt.floor("h")], observed=True)["kwh"].sum(min_count=2)
+hours.reset_index().to_parquet(sys.argv[2])
+"""
+
+
+def measure(device: str) -> Iterator[Timing]:
+    if device != "cpu":
+        return
+    options = RunOptions(households=1000, days=365, interval_minutes=30)
+    study = prepare_study(options)
+    costs = Costs(study, options)
+    for defense in defenses_from(DEFENSES):
+        preview(study, defense, options)  # compiles, as an audit does before it starts
+        release = partial(make_release, study, study.plain, defense, options)
+        yield Timing(f"`{defense.spec}`, 1,000 home-years", _seconds(release), target="5 s")
+        yield Timing("The same, with its utility measured", _seconds(partial(costs.of, defense)))
+    with tempfile.TemporaryDirectory() as folder:
+        yield from _protecting(study.plain.readings.take(np.arange(HOMES_PER_PART)), Path(folder))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _protecting(part: Readings, folder: Path) -> Iterator[Timing]:
+    source, out = folder / "readings.parquet", folder / "release.parquet"
+    for homes, defense, target in (
+        (20, "dp", ""),
+        (2000, "coarsen", "10 million readings a second"),
+        (20_000, "coarsen", "12 times the above; 2 GB"),
+        (20_000, "aggregate:size=20000+dp", "2 GB"),
+    ):
+        with source.open("wb") as file:
+            parts = np.array_split(numbered(homes), max(1, homes // len(part)))
+            write_readings(file, (Readings(part.kwh[: len(ids)], ids, part.first_day) for ids in parts))
+        seconds, peak_kb = timed_python("-c", PROTECT, source, out, defense)
+        rate = homes * part.days * part.slots / seconds / 1e6
+        task = f"`protect --defense {defense}`, {homes:,} home-years: {rate:.3g} million readings a second"
+        baseline = timed_python("-c", PANDAS, source, out)[0] if homes == 2000 else None
+        yield Timing(f"{task}, {int(peak_kb) / 1e6:.2f} GB", seconds, "pandas", baseline, target)
