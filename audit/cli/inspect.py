@@ -10,10 +10,7 @@ _SHOWN_HOMES = 8
 _COUNT_WORDS = {
     "duplicates": "exact duplicates, counted once",
     "revised": "readings replaced by a revision",
-    "summed_readings": "finer readings summed to the interval",
-    "off_grid": "stamps moved to the nearest slot",
     "skipped_rows": "rows of notes or totals",
-    "empty_households": "homes without a reading, left out",
     "skipped_files": "files without readings, passed over",
 }
 

@@ -1,11 +1,14 @@
 """Reading meter files, labels and runs.
 
-sources ─► documents ─► grids ─► sections ─► timing, layout ─► tables ─┐
-                     └► nem12, green_button ───────────────────────────┴► records ─► series ─► assembly ─► fleet
+sources ─► documents ─┬► grids ─► tables ───┬► records ─► series ─► overlaps ─► assembly ─► a fleet
+                      └► nem12, green_button ┘
 """
 
+import logging
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from audit.errors import AuditError
 from audit.options import FileOptions
@@ -25,9 +28,11 @@ def _bytes(fleet: Fleet) -> int:
 def open_fleet(sources: Sequence[Any], options: FileOptions) -> tuple[Fleet, dict[str, Any]]:
     """The homes in these files between --from and --to, sorted by id, and plain facts about their quality, without ids."""
     found = read_sources(sources, options)
-    return load(found.fleet) if _bytes(found.fleet) <= IN_MEMORY_BYTES else found.fleet, found.tally.quality(
+    for note in found.notes:
+        logging.getLogger(__name__).warning("%s", note)
+    return found.fleet.take(np.arange(len(found.fleet.ids))) if _bytes(
         found.fleet
-    )
+    ) <= IN_MEMORY_BYTES else found.fleet, found.tally.quality(found.fleet)
 
 
 def read(*sources: Any, **hints: Any) -> Readings:

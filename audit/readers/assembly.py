@@ -3,24 +3,22 @@
 import math
 import shutil
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 
+from audit.cluster import map_blocks
 from audit.errors import AuditError
+from audit.readers.overlaps import Series, without_overlaps
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader, without_repeats
+from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader
 from audit.readers.shelf import MEMORY_BYTES, Shelf, ShelvedFleet
 from audit.readers.stamps import spell_minute
-from audit.readers.vocabulary import Meaning
 from audit.readings import MINUTES_PER_DAY
 
 BLOCK_RECORDS = 1_000_000
 MAX_CELLS_PER_READING = 1000
-Series = list[tuple[Meaning, Records]]
+Found = list[tuple[Channel, Records]]
 
 
 class HomeError(AuditError):
@@ -61,10 +59,12 @@ class Assembly:
         reader, shelf, blocks = SeriesReader(self.axis), Shelf(), []
         tally = Tally(self.axis, reader.counts)
         places = np.full((len(self.names), 2), -1)
-        for start in range(0, len(self.names), self.homes_per_block):
+        starts = range(0, len(self.names), self.homes_per_block)
+        for start, found in zip(starts, map_blocks(self._on_axis, starts, None), strict=True):
             names = self.names[start : start + self.homes_per_block]
             try:
-                series = list(self._unoverlapped(reader, start, len(names)))
+                energies = ((channel, self._in_period(records)) for channel, records in reader.energies(found))
+                series = without_overlaps((each for each in energies if len(each[1].values)), self.axis, reader.counts)
                 if not series:
                     continue
                 self._widen_interval(series, is_first=not blocks)
@@ -82,52 +82,23 @@ class Assembly:
         first_day = np.datetime64(first, "D").item()
         start_day, slots = first - self.axis.origin // MINUTES_PER_DAY, MINUTES_PER_DAY // self.interval
         tally.counts["empty_households"] = len(self.names) - len(order)
-        tally.registers = {channel.meaning for channel in reader.registers if not channel.meaning.register}
+        tally.has_unnamed_register = any(not channel.meaning.register for channel in reader.registers)
         return ShelvedFleet(
             self.names[order], first_day, last - first + 1, slots, blocks, places[order], start_day
         ), tally
 
-    def _on_axis(self, start: int, count: int) -> Iterator[tuple[Channel, Records]]:
-        for channel, records in self.store.of_homes(start, start + count):
-            if channel.clock in self.shifts:
-                minutes = records.minutes + np.int32(self.shifts[channel.clock] - self.axis.origin)
-                is_inside = (
-                    slice(None)
-                    if minutes.min() >= 0 and minutes.max() < self.axis.span
-                    else (minutes >= 0) & (minutes < self.axis.span)
-                )
-                minutes += records.homes * np.int32(self.axis.span)
-                if len(
-                    (records := records._replace(homes=0, minutes=minutes).where(is_inside)).values
-                ):  # only blanks lie outside
-                    yield channel, records
-
-    def _unoverlapped(self, reader: SeriesReader, start: int, count: int) -> Iterator[tuple[Meaning, Records]]:
-        """The series that add up. On a day that has the same energy twice, only the better account of it is kept."""
-        merged = defaultdict(list)
-        for channel, records in reader.energies(list(self._on_axis(start, count))):
-            meaning, is_daily = channel.meaning, bool(np.min(records.lengths) == MINUTES_PER_DAY)
-            rank = (is_daily, meaning.direction == "generation", meaning.register, channel.is_power, meaning.rank)
-            merged[rank, meaning].append(self._in_period(records))
-        taken: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(count * self.days, bool))
-        for _, equals in groupby(sorted(merged), key=lambda key: key[0]):
-            kept = []
-            for key in equals:
-                meaning, records = key[1], Records.joined(merged[key])
-                if len(merged[key]) > 1:
-                    records = without_repeats(records, reader.counts)
-                if _circuit(meaning) in taken:
-                    records = records.where(~taken[_circuit(meaning)][records.minutes // MINUTES_PER_DAY])
-                if len(records.values):
-                    kept.append((meaning, records))
-            for meaning, records in kept if len(merged) > 1 else ():
-                days = records.minutes // MINUTES_PER_DAY
-                taken[_circuit(meaning)][days] = True
-                if meaning.direction == "net" or (meaning.direction == "import" and meaning.rank == 0):
-                    taken["controlled"][days] = True
-                if meaning.direction in ("export", "net"):  # the roof's whole output is not what is fed in
-                    taken["generation"].reshape(count, -1)[days[records.values != 0] // self.days] = True
-            yield from kept
+    def _on_axis(self, start: int) -> Found:
+        """The records of the block that begins with this home."""
+        found = []
+        for channel, records in self.store.of_homes(start, start + self.homes_per_block):
+            if channel.clock not in self.shifts:  # only blanks
+                continue
+            minutes = records.minutes + np.int32(self.shifts[channel.clock] - self.axis.origin)
+            records = records._replace(homes=0, minutes=records.homes * np.int32(self.axis.span) + minutes)
+            if minutes.min() < 0 or minutes.max() >= self.axis.span:  # blanks again
+                records = records.where((minutes >= 0) & (minutes < self.axis.span))
+            found += [(channel, records)] if len(records.values) else []
+        return found
 
     def _in_period(self, records: Records) -> Records:
         start, stop = (int(np.clip(minute - self.axis.origin, 0, self.axis.span)) for minute in self.store.period)
@@ -178,7 +149,7 @@ class Assembly:
 
     def _placed(self, records: Records, homes: int) -> np.ndarray:
         """Finer readings are summed, and a slot that lacks a part is missing."""
-        cells, slots = homes * self.axis.span // self.interval, records.minutes // self.interval
+        cells, slots = homes * self.axis.span // self.interval, (records.minutes // self.interval).astype(np.intp)
         if np.min(records.lengths) == self.interval:
             grid = np.full(cells, np.nan, np.float32)
             grid[slots] = records.values
@@ -190,12 +161,6 @@ class Assembly:
                 np.float32
             )
         return grid.reshape(homes, -1)
-
-
-def _circuit(meaning: Meaning) -> str:
-    if meaning.direction == "import" and meaning.part and meaning.rank == 1:
-        return "controlled"
-    return "import" if meaning.direction == "net" else meaning.direction
 
 
 def _why_nothing(store: Store) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -36,7 +37,8 @@ def distinct(column: pa.Array, most: int | None = None) -> list[str]:
     """The different cells that are not blank, as text."""
     if pa.types.is_nested(column.type) or column.null_count == len(column):
         return []
-    cells = map(clean, column.unique()[:most].to_pylist())
+    first = column[: 4 * most].unique() if most else column[:0]
+    cells = map(clean, (first if most and len(first) >= most else column.unique())[:most].to_pylist())
     return [cell for cell in cells if cell.lower() not in MISSING]
 
 
@@ -52,7 +54,11 @@ class Memo:
         if pa.types.is_dictionary(column.type) and column.null_count:
             column = column.dictionary_decode()
         coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode("encode")
-        return self._results(coded.dictionary).take(as_numpy(coded.indices), axis=0)
+        results, codes = self._results(coded.dictionary), as_numpy(coded.indices)
+        firsts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: len(codes)])
+        if len(firsts) < len(codes) / 20:  # long runs, such as ids have, are quicker to repeat than to look up
+            return results[codes[firsts]].repeat(np.diff(firsts, append=len(codes)), axis=0)
+        return results.take(codes, axis=0)
 
     def _results(self, cells: pa.Array) -> np.ndarray:
         if self.known is None or self.known.type != cells.type or len(self.known) > 4 * len(cells) + 100_000:
@@ -71,8 +77,15 @@ def _text(cell: Any) -> str:
     return clean(cell.decode(errors="replace") if isinstance(cell, bytes) else cell)
 
 
+def filled_down(values: np.ndarray, blank: np.ndarray, before: int) -> np.ndarray:
+    """A blank cell repeats the one above it."""
+    if not blank.any():
+        return values
+    return np.append(before, values)[np.maximum.accumulate(np.where(blank, 0, np.arange(1, len(values) + 1)))]
+
+
 def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+    return _NUMBER.fullmatch(text) is not None and not re.fullmatch(r"\d+\.\d\d?\.\d*( \d+)?", text)  # not 1.2.2024
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str, whole_is_usual: bool) -> str | None:
@@ -91,7 +104,9 @@ def decimal_mark(cells: Iterable[str], delimiter: str, whole_is_usual: bool) -> 
     mark = "." if "." in marked[0] else ","
     if sum(number.isdigit() and len(number) == 3 for number in numbers) > len(numbers) / 20:
         return "." if mark == "," else ","
-    if (mark == "," and delimiter == "," and not whole_is_usual) or (whole_is_usual and (mark, delimiter) != (".", ",")):
+    if (mark == "," and delimiter == "," and not whole_is_usual) or (
+        whole_is_usual and (mark, delimiter) != (".", ",")
+    ):
         raise AuditError(f"{marked[0]!r} may have a decimal mark or a thousands mark. Save it without thousands marks.")
     return mark
 
@@ -99,15 +114,14 @@ def decimal_mark(cells: Iterable[str], delimiter: str, whole_is_usual: bool) -> 
 def parse_number(text: str, mark: str) -> float:
     if text.lower() in MISSING:
         return math.nan
-    if found := _NUMBER.fullmatch(text):
+    if found := _NUMBER.fullmatch(unicodedata.normalize("NFKC", text)):
         whole, _, fraction = re.sub(r"['’\s]", "", found[2]).partition(mark)
         if _GROUPED.fullmatch(whole):
             whole = re.sub("[.,]", "", whole)
         with suppress(ValueError):
             return float(f"{whole}.{fraction}" if fraction else whole) * (-1 if found[1].strip("+") or found[3] else 1)
         raise AuditError(f"The reading {text[:20]!r} does not have the decimal mark {mark!r} of the others.")
-    shown = f"The reading {text[:20]!r}" if len(text) < 9 or text[0].isdigit() else "A reading"
-    raise AuditError(f"{shown} is not a number. Leave the cell empty if it is missing.")
+    raise AuditError(f"The reading {text[:20]!r} is not a number. Leave the cell empty if it is missing.")
 
 
 class Numbers:

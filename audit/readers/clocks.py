@@ -1,6 +1,5 @@
 """From the clock that a file was written in to local standard time."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -9,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from audit.errors import AuditError
-from audit.readers.stamps import EPOCH
+from audit.readers.stamps import EPOCH, NONE
 from audit.readings import MINUTES_PER_DAY
 
 _MINUTE = timedelta(minutes=1)
@@ -30,6 +29,7 @@ class Clock:
     """How to take the stamps of all files of one layout. Later rows can still change it."""
 
     at_end: bool = False
+    has_ends: bool = False  # as well as starts
     offset_minutes: int | None = None  # the smallest seen, where stamps are kept in UTC; else they are as written
     zone: ZoneInfo | None = None
 
@@ -37,6 +37,11 @@ class Clock:
         self.offset_minutes = (
             offset_minutes if self.offset_minutes is None else min(self.offset_minutes, offset_minutes)
         )
+
+    def saw_offsets(self, offsets: np.ndarray) -> None:
+        if offsets.min() == NONE:
+            raise AuditError("Some stamps have an offset from UTC and others have none.")
+        self.saw(int(offsets.min()))
 
     def shift_minutes(self, latest_minute: int) -> int:
         """What turns a kept stamp into local standard time."""
@@ -64,22 +69,3 @@ def wall_offsets(minutes: np.ndarray, zone: ZoneInfo) -> tuple[np.ndarray, np.nd
         exact, which = np.unique(minutes[changing], return_inverse=True)
         before[changing], after[changing] = np.array([_offsets(zone, at) for at in exact.tolist()])[which].T
     return before, after
-
-
-def second_passes(homes: np.ndarray, minutes: np.ndarray, values: np.ndarray, repeated: np.ndarray) -> np.ndarray:
-    """Which of these stamps around a repeated hour, oldest first, fall after the clocks went back.
-
-    `repeated` marks the stamps within the hour. The others are end stamps that close it: some meters write
-    02:15 to 03:00 twice, where most write 02:00 to 02:45 twice.
-    """
-    rows = defaultdict(list)
-    for row, key in enumerate(zip(homes.tolist(), minutes.tolist(), strict=True)):
-        rows[key].append(row)
-    second = np.ones(len(homes), bool)
-    for (home, minute), same in rows.items():
-        if repeated[same[0]] or len(rows.get((home, minute - 60), ())) < len(same):
-            # Past two rows, those that equal the first are its duplicates.
-            second[same] = values[same] != values[same[0]]
-            second[same[0]] = False
-            second[same[-1]] |= len(same) > 1 and not second[same].any()
-    return second

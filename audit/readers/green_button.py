@@ -11,12 +11,16 @@ import numpy as np
 from audit.errors import AuditError
 from audit.readers.documents import Document, NoReadings, damaged
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
-from audit.readers.timing import interval_lengths
-from audit.readers.vocabulary import Meaning
+from audit.readers.stamps import interval_lengths
+from audit.readers.vocabulary import Meaning, Rank
 
 _UNITS = {"72": "Wh", "38": "W"}
 _OTHER_UNITS = {"169": "gas or water", "42": "gas or water", "119": "gas or water", "128": "gas or water"}
-_FLOWS = {"19": Meaning("export"), "4": Meaning("net", rank=3), "20": Meaning(rank=4)}  # the rest is import
+_FLOWS = {
+    "19": Meaning("export"),
+    "4": Meaning("net", rank=Rank.NET),
+    "20": Meaning(rank=Rank.LAST_RESORT),
+}  # the rest is import
 _COUNTERS = ("1", "2", "3", "9")
 _KINDS = ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
 
@@ -34,10 +38,8 @@ class _Entry:
     readings: np.ndarray  # start and duration in seconds, and value
 
     def owns(self, other: "_Entry") -> bool:
-        return (
-            bool({other.link, other.up} & set(self.related))
-            or (bool(self.link)
-            and other.link.startswith(f"{self.link}/"))
+        return bool({other.link, other.up} & set(self.related)) or (
+            bool(self.link) and other.link.startswith(f"{self.link}/")
         )
 
 

@@ -2,28 +2,26 @@
 
 import csv
 import io
-import os
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from audit.cluster import map_blocks
 from audit.errors import AuditError
 from audit.readers.documents import Document, damaged
 from audit.readers.vocabulary import clean
 
 Batch = list[pa.Array]
 BATCH_CELLS = 1_500_000
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -33,19 +31,6 @@ class Grid:
     header: tuple[str, ...] | None = None  # None where it is one of the rows
     title: str = ""  # of a sheet
     delimiter: str = ""
-
-
-def ahead(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` in threads, only a few items ahead of its reader so that memory stays bounded."""
-    threads = min(4, os.cpu_count() or 1)
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[_Result]] = deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
@@ -59,7 +44,7 @@ def grids_of(document: Document) -> list[Grid]:
     if document.kind in ("zip", "workbook"):
         return _sheets(document)
     delimiter = delimiter_of(next(document.lines(), b""))
-    return [Grid("CSV", lambda: ahead(partial(_cells, delimiter), document.lines()), delimiter=delimiter)]
+    return [Grid("CSV", lambda: map_blocks(partial(_cells, delimiter), document.lines(), None), delimiter=delimiter)]
 
 
 def delimiter_of(chunk: bytes) -> str:
@@ -103,9 +88,12 @@ def _rectangle(chunk: bytes, delimiter: str, width: int) -> Batch:
     table = pyarrow.csv.read_csv(
         pa.py_buffer(chunk),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in chunk),
         pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=not chunk.isascii(),
         ),
     )
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
@@ -124,7 +112,7 @@ def _sheets(document: Document) -> list[Grid]:
         yield _padded([[_cell_text(cell) for cell in row] for row in rows])
 
     with damaged(CalamineError, OSError), load_workbook(io.BytesIO(b"".join(document.chunks()))) as book:
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
     return [Grid("workbook", partial(batches, rows), title=name) for name, rows in sheets.items() if rows]
 
 

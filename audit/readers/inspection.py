@@ -27,7 +27,6 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **
     fleet, tally = found.fleet, found.tally
     if heatmap is not None:
         write_whole(Path(heatmap), _heatmap(fleet, household), private=True)
-    notes = [f"The {meaning} values only rise, so they were read as a register." for meaning in sorted(tally.registers)]
     return {
         "households": len(fleet.ids),
         "interval_minutes": MINUTES_PER_DAY // fleet.slots,
@@ -36,7 +35,7 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **
         **tally.energy(),
         "quality": tally.quality(fleet),
         "suspicious": {"all_zero": sorted(tally.zero_homes), "absurd_peaks": sorted(tally.peak_homes)},
-        "notes": notes,
+        "notes": found.notes,
         "files": found.files,
     }
 

@@ -16,7 +16,7 @@ from audit.readers.documents import Document, NoReadings
 from audit.readers.grids import csv_rows, delimiter_of
 from audit.readers.records import KWH_PER_UNIT, Channel, Records, Store
 from audit.readers.stamps import minutes_of
-from audit.readers.vocabulary import Meaning, clean, unit_in
+from audit.readers.vocabulary import Meaning, Rank, clean, unit_in
 from audit.readings import MINUTES_PER_DAY
 
 _BATCH_DAYS = 5000
@@ -137,12 +137,8 @@ def read_nem12(document: Document, store: Store) -> list[str]:
             understood.add(stream.suffix)
         elif kind == "400" and day:
             _flag_part(record, day)
-        elif (
-            (home is not None
-            and kind not in _RECORD_TYPES
-            and any(map(str.isdecimal, kind)))
-            or (kind == "300"
-            and home is None)
+        elif (home is not None and kind not in _RECORD_TYPES and any(map(str.isdecimal, kind))) or (
+            kind == "300" and home is None
         ):
             raise AuditError("A line is not a NEM12 record, or a 300 record has no 200 record above it.")
     for each, days in waiting.items():
@@ -164,7 +160,9 @@ def _store_days(stream: _Stream, days: list[_Day], store: Store) -> None:
     )
     store.add(
         Channel(
-            Meaning(_DIRECTIONS[stream.suffix[0]], stream.suffix, rank=2), store.clock("NEM12"), is_per_interval=True
+            Meaning(_DIRECTIONS[stream.suffix[0]], stream.suffix, rank=Rank.TARIFF),
+            store.clock("NEM12"),
+            is_per_interval=True,
         ),
         records,
     )

@@ -8,7 +8,6 @@ import numpy as np
 
 from audit.readers.series import Axis
 from audit.readers.stamps import spell_minute
-from audit.readers.vocabulary import Meaning
 from audit.readings import Bools, Fleet, Ids, run_spans
 
 ABSURD_KW = 50  # over what the fuses of a large house let through
@@ -43,7 +42,7 @@ class Tally:
     peak: tuple[float, int] = (-np.inf, 0)  # kWh, and minus its minute so that the earliest wins a tie
     zero_homes: list[str] = field(default_factory=list)
     peak_homes: list[str] = field(default_factory=list)
-    registers: set[Meaning] = field(default_factory=set)  # that no header announced
+    has_unnamed_register: bool = False
 
     def add_energy(self, kwh: np.ndarray, is_export: bool) -> None:
         total = float(kwh.sum(dtype=np.float64))

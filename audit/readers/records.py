@@ -60,6 +60,7 @@ def _joined(fields: Sequence[Any], sizes: Sequence[int]) -> Any:
 class _Piece(NamedTuple):
     homes: np.ndarray  # each once, rising
     bounds: np.ndarray  # where each home's records begin, and the last one's end
+    reach: range
     fields: list[Any]  # of `Records`, from `minutes` on
 
 
@@ -97,7 +98,6 @@ class Store:
         first, last = int(records.minutes.min()), int(records.minutes.max())
         start, stop = self.period[0] - 2 * MINUTES_PER_DAY, self.period[1] + 2 * MINUTES_PER_DAY  # zones and ends shift
         if first < start or last > stop:
-            self.counts["outside"] += 1
             return self.add(channel, records.where((records.minutes >= start) & (records.minutes <= stop)))
         largest = np.maximum(records.values.max(), -records.values.min())
         if np.isnan(largest):
@@ -113,7 +113,9 @@ class Store:
         values = records.values.astype(np.float32, copy=False) if largest < 100 else records.values
         self._waiting[channel].append(records._replace(minutes=records.minutes.astype(np.int32), values=values))
         self._waiting_records += len(values)
-        if self._waiting_records >= PIECE_RECORDS:
+        # Rows that are sorted by time are gathered first, so that a home ends up in few pieces.
+        is_few_homes = len(values) > 30_000 + 1000 * int(np.ptp(records.homes))
+        if is_few_homes or self._waiting_records >= PIECE_RECORDS:
             self.flush()
         return None
 
@@ -139,7 +141,8 @@ class Store:
                 homes = records.homes
             bounds = np.concatenate([[0], np.flatnonzero(homes[1:] != homes[:-1]) + 1, [len(homes)]])
             fields = [self._shelf.put(each) if np.ndim(each) else each for each in records[1:]]
-            self._pieces[channel].append(_Piece(homes[bounds[:-1]].astype(np.int32), bounds.astype(np.int32), fields))
+            own = homes[bounds[:-1]].astype(np.int32)
+            self._pieces[channel].append(_Piece(own, bounds.astype(np.int32), range(own[0], own[-1] + 1), fields))
         self._waiting_records = 0
 
     def records_per_home(self) -> np.ndarray:
@@ -153,7 +156,9 @@ class Store:
         """The records of these homes, which are numbered from `start`."""
         for channel, pieces in self._pieces.items():
             parts = []
-            for homes, bounds, fields in pieces:
+            for homes, bounds, reach, fields in pieces:
+                if reach.stop <= start or reach.start >= stop:
+                    continue
                 first, last = homes.searchsorted(np.array([start, stop], np.int32))
                 if first < last:
                     rows = slice(bounds[first], bounds[last])

@@ -94,7 +94,10 @@ class SeriesReader:
         counting = {channel.clock for channel in self.registers}
         for channel, records in series:
             if channel in self.registers or (channel.clock in counting and self._stands_still(channel, records)):
-                channel, records = channel._replace(meaning=channel.meaning._replace(register=True)), _rises(records)
+                channel, records = (
+                    channel._replace(meaning=channel.meaning._replace(register=True)),
+                    _rises(records, channel.clock),
+                )
             else:
                 channel = channel._replace(meaning=channel.meaning._replace(register=False))
                 if channel.clock.at_end:
@@ -171,7 +174,8 @@ class SeriesReader:
 
     def _steps(self, records: Records) -> tuple[np.ndarray, np.ndarray]:
         """Some changes from one value to the next within a home, and the values before them."""
-        rows = np.arange(0, len(records.values) - 1, 1 + len(records.values) // 20_000)
+        count = len(records.values) - 1
+        rows = np.arange(count) if count < 5000 else np.random.default_rng(0).integers(count, size=5000)
         rows = rows[records.minutes[rows] // self.axis.span == records.minutes[rows + 1] // self.axis.span]
         return records.values[rows + 1] - records.values[rows], records.values[rows]
 
@@ -183,8 +187,10 @@ class SeriesReader:
         rises, falls = steps[steps > 0], int((steps < 0).sum())
         if channel.meaning.register:
             return falls <= len(steps) / 4 or np.abs(steps).mean() < np.abs(values).mean() / 10
-        if len(rises) < 3 or falls > len(rises) / 20:
+        if len(rises) < 2 or falls > len(rises) / 20:
             return False
+        if len(rises) < 12:  # a few readings may well rise by chance
+            return bool(np.median(values) > 500 * np.median(rises))
         is_absurd = values.max() * 60 / np.min(records.lengths) > 20  # kW
         return bool(np.median(values) > 100 * np.median(rises) or (is_absurd and rises.std() > rises.mean() / 100))
 
@@ -194,10 +200,11 @@ class SeriesReader:
         return not channel.is_power and bool((steps >= 0).all() and values.any())
 
 
-def _rises(records: Records) -> Records:
+def _rises(records: Records, clock: Clock) -> Records:
     """A fall or a gap is missing, and so is the jump back from a single bad state."""
     rises = np.diff(records.values)
     earlier = records.where(slice(None, -1))
     is_back = np.zeros(len(rises), bool)
     is_back[1:] = (rises[:-1] < 0) & (rises[1:] >= -rises[:-1]) & (np.diff(records.minutes)[:-1] <= MINUTES_PER_DAY)
-    return earlier._replace(values=rises).where((np.diff(records.minutes) == earlier.lengths) & (rises >= 0) & ~is_back)
+    owners = records.where(slice(1, None)) if clock.has_ends else earlier  # then it was read as its interval ended
+    return owners._replace(values=rises).where((np.diff(records.minutes) == earlier.lengths) & (rises >= 0) & ~is_back)

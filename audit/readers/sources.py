@@ -1,6 +1,5 @@
 """Reads whatever the user names, each part by its format, into one fleet."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,14 +17,12 @@ from audit.readers.grids import Grid, frame_grid, grids_of
 from audit.readers.nem12 import is_nem12, read_nem12
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.sections import Preamble
 from audit.readers.shelf import ShelvedFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
+from audit.readers.tables.sections import Preamble
 from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, word
-from audit.readings import Readings, blocks
-
-log = logging.getLogger(__name__)
+from audit.readings import MINUTES_PER_DAY, Readings, blocks
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,7 @@ class Reading:
     fleet: ShelvedFleet
     tally: Tally
     files: list[dict[str, Any]]  # how each was understood
+    notes: list[str]  # what the user should know; they hold no id and no reading
 
 
 def is_path(source: Any) -> bool:
@@ -47,8 +45,8 @@ def is_frame(source: Any) -> bool:
 
 def _parts(sources: Sequence[Any], options: FileOptions) -> Iterator[Any]:
     names = [Path(source).name for source in sources if is_path(source)]
-    is_crowded = (
-        len(set(names)) < len(names) or (len(names) > 1 and any(Path(each).is_dir() for each in sources if is_path(each)))
+    is_crowded = len(set(names)) < len(names) or (
+        len(names) > 1 and any(Path(each).is_dir() for each in sources if is_path(each))
     )
     truth = [Path(each).resolve() for key in ("labels", "runs") if is_path(each := getattr(options, key, None))]
     seen = set()
@@ -93,13 +91,29 @@ def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
     tally.counts.update(
         files=len(parts) - len(skipped), skipped_files=len(skipped), skipped_rows=store.counts["skipped_rows"]
     )
-    for error in skipped[:10]:
-        log.warning("Passed over %s", error)
-    if tally.counts["summed_readings"]:
-        log.warning(
-            "Intervals are mixed, so finer readings were summed to the longest, %d minutes.", 1440 // fleet.slots
-        )
-    return Reading(fleet, tally, files)
+    return Reading(
+        fleet, tally, files, [f"Passed over {error}" for error in skipped[:10]] + _notes(store, tally, fleet)
+    )
+
+
+def _notes(store: Store, tally: Tally, fleet: ShelvedFleet) -> list[str]:
+    counts, interval = tally.counts, MINUTES_PER_DAY // fleet.slots
+    is_like_ends = interval < MINUTES_PER_DAY and [minute % MINUTES_PER_DAY for minute in tally.extent] == [interval, 0]
+    is_unsure = store.options.stamps is None and not any(clock.at_end or clock.has_ends for clock in store.spans)
+    is_utc = any(clock.offset_minutes == 0 and not clock.zone for clock in store.spans)
+    notes = {
+        f"Intervals are mixed, so finer readings were summed to the longest, {interval} minutes.": counts[
+            "summed_readings"
+        ],
+        f"{counts['off_grid']:,} stamps were moved to the nearest slot.": counts["off_grid"],
+        f"{counts['empty_households']:,} homes have no reading and are left out.": counts["empty_households"],
+        f"Readings of {' and '.join(sorted(store.passed_over))} are left out.": store.passed_over,
+        "Some values only rise, so they were read as a register.": tally.has_unnamed_register,
+        "The last stamp is midnight and the first is not. If they mark ends, give --stamps end.": is_like_ends
+        and is_unsure,
+        "The stamps are in UTC. For local time, give --timezone.": is_utc,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, Any]]:
@@ -128,7 +142,7 @@ def _read_grids(grids: Sequence[Grid], preamble: Preamble, reader: TableReader) 
         is_home = METERING_POINT.search(grid.title) or (len(grids) > 1 and word(grid.title, *ID_CONCEPTS))
         own = preamble._replace(home=grid.title if is_home else preamble.home, channel=grid.title * has_directions)
         try:
-            understood += [{"format": grid.format} | table.understanding() for table in reader.read(grid, own)]
+            understood += reader.read(grid, own)
         except NoReadings as error:
             errors.append(error)
     if not understood:

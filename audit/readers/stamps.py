@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from audit.readings import MINUTES_PER_DAY
 
 EPOCH = datetime(1970, 1, 1)
 NONE = -(2**40)  # stands for a part that a stamp does not have
+AMBIGUOUS_DATES = "Its dates could be day first or month first. Give --date-order dmy or mdy."
 _ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
 _TIME = re.compile(
     r"(?:T|(?<![\d+]))(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]m\b))(?![\d:])"
@@ -150,6 +151,19 @@ def date_order(dates: Iterable[str], within_days: bool) -> str | None:
     return following[0] if within_days and len(following) == 1 else None
 
 
+def interval_lengths(minutes: np.ndarray) -> Any:
+    """Lengths from `to - from`, which midnight, inclusive ends and clock changes all distort. 0 is unknown."""
+    lengths = minutes + (minutes % 5 == 4)
+    lengths = np.where(lengths < 0, lengths % MINUTES_PER_DAY, lengths)
+    lengths = np.where((lengths < MINUTES_PER_DAY) & (lengths % 60 > 0), lengths % 60, lengths)
+    lengths[np.abs(lengths - MINUTES_PER_DAY) <= 60] = MINUTES_PER_DAY
+    if 2 * (lengths == 60).sum() > len(lengths):
+        lengths[lengths == 120] = 60
+    lengths[(minutes == NONE) | ((lengths < MINUTES_PER_DAY) & (MINUTES_PER_DAY % np.maximum(lengths, 1) > 0))] = 0
+    lengths = np.minimum(lengths, 2 * MINUTES_PER_DAY).astype(np.int32)
+    return int(lengths[0]) if (lengths == lengths[0]).all() else lengths
+
+
 class Stamps(NamedTuple):
     """A column of stamps. A part that none of them has is None."""
 
@@ -175,7 +189,7 @@ class StampReader:
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 self.is_iso = False
         if pa.types.is_timestamp(column.type):
-            return _typed(column)
+            return typed_stamps(column)
         minutes, offsets, ends, midnight = self.parse(column).T
         return Stamps(minutes, _if_any(offsets), _if_any(ends), bool(midnight.any()))
 
@@ -207,7 +221,7 @@ def _if_any(parts: np.ndarray) -> np.ndarray | None:
     return None if (parts == NONE).all() else parts
 
 
-def _typed(column: pa.Array) -> Stamps:
+def typed_stamps(column: pa.Array) -> Stamps:
     per_minute, zone = _UNITS_PER_MINUTE[column.type.unit], column.type.tz
     minutes = np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset) + per_minute // 2
     minutes //= per_minute

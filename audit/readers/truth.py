@@ -1,8 +1,8 @@
 """Labels and runs: small tables about the homes of a fleet, read with the same care as its readings."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,15 @@ from audit.readers.cells import MISSING, Memo, distinct
 from audit.readers.clocks import Clock, wall_offsets, zone_named
 from audit.readers.documents import documents_at, naming
 from audit.readers.grids import frame_grid, grids_of
-from audit.readers.sections import MAX_PREAMBLE_ROWS
 from audit.readers.sources import is_frame, is_path
-from audit.readers.stamps import NONE, date_order, minutes_of, split_range
-from audit.readers.timing import Timing
-from audit.readers.vocabulary import ID_CONCEPTS, VOCABULARY, id_rank, plain, word
+from audit.readers.stamps import AMBIGUOUS_DATES, NONE, date_order, minutes_of, split_range
+from audit.readers.tables.columns import columns_of
+from audit.readers.tables.sections import MAX_PREAMBLE_ROWS
+from audit.readers.tables.timing import Timing
+from audit.readers.vocabulary import VOCABULARY, id_rank, is_bare_id, plain, word
 from audit.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
 
+_ZEROS = re.compile(r"^0+(?=\d+$)")
 _ANSWERS = (
     dict.fromkeys([*MISSING, *VOCABULARY["cells"]["unknown"]], np.nan)
     | dict.fromkeys(VOCABULARY["cells"]["yes"], 1.0)
@@ -50,7 +52,15 @@ def _rows(source: Any, option: str) -> tuple[list[str], np.ndarray, int]:
         rows = [row + [""] * (width - len(row)) for row in rows]
         headers = [at for at, row in enumerate(rows[:MAX_PREAMBLE_ROWS]) if _is_header(row)]
         if headers:
-            at = max(headers, key=lambda at: (sum(map(bool, rows[at])), -min(_id_ranks(rows[at]))[0], -at))
+            # A preamble may have `Account, 55012`; a header has more words and fewer digits.
+            at = max(
+                headers,
+                key=lambda at: (
+                    sum(bool(re.search(r"^\D+$", cell)) for cell in rows[at]),
+                    -min(_id_ranks(rows[at]))[0],
+                    -at,
+                ),
+            )
             below = [row for row in rows[at + 1 :] if row != rows[at]]
             return rows[at], np.array(below, object).reshape(-1, width), min(_id_ranks(rows[at]))[-1]
     raise AuditError("No column names the homes. Head it household_id.")
@@ -58,31 +68,28 @@ def _rows(source: Any, option: str) -> tuple[list[str], np.ndarray, int]:
 
 def _id_ranks(row: Sequence[str]) -> list[tuple[int, int]]:
     """`household_size` and `solar_meter` are answers, so a header must say nothing but `id`, `number` and the like."""
-    ranks = [(id_rank(cell), at) for at, cell in enumerate(row) if not re.search(r"\d", cell)]
-    is_bare = [
-        all(
-            word(each, *ID_CONCEPTS) or each in ("no", "nr", "number", "nummer", "code", "point", "usage", "metering")
-            for each in plain(cell).split()
-        )
-        for cell in row
-    ]
-    return [(rank, at) for rank, at in ranks if rank is not None and (is_bare[at] or word(row[at], "id"))]
+    named = [at for at, cell in enumerate(row) if (is_bare_id(cell) or word(cell, "id")) and not re.search(r"\d", cell)]
+    return [(rank, at) for at in named if (rank := id_rank(row[at])) is not None]
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    return sum(map(bool, row)) > 1 and bool(_id_ranks(row)) and not any(cell.isdecimal() for cell in row)
+    return sum(map(bool, row)) > 1 and bool(_id_ranks(row))
 
 
 def _matched(names: Sequence[str], ids: Ids) -> Ints:
     """Each name's place among the ids, or -1."""
     places = {name: place for place, name in enumerate(ids)}
     names = [name if name in places else name.removeprefix("'") for name in names]  # as our own CSV guards formulas
-    if not any(re.fullmatch(r"0\d+", name) for name in names):  # a spreadsheet may have eaten the leading zeros
-        short = defaultdict(list)
-        for name, place in places.items():
-            short[name.lstrip("0") or "0" if name.isdecimal() else name].append(place)
-        places = {name: found[0] for name, found in short.items() if len(found) == 1} | places
+    if not all(any(map(_ZEROS.match, side)) for side in (names, places)):  # a spreadsheet ate one side's zeros
+        ours, theirs = _by_short_form(places), _by_short_form(set(names))
+        places |= {name: places[ours[short]] for short, name in theirs.items() if short in ours}
     return np.array([places.get(name, -1) for name in names], int)
+
+
+def _by_short_form(names: Collection[str]) -> dict[str, str]:
+    """Names by their form without leading zeros, where no other has that form."""
+    counts = Counter(_ZEROS.sub("", name) for name in names)
+    return {short: name for name in names if counts[short := _ZEROS.sub("", name)] == 1}
 
 
 def _name_of(source: Any, option: str) -> str:
@@ -196,9 +203,9 @@ def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions)
         dates = (split_range(cell)[0].date for at in (*timing.start, *timing.end) for cell in distinct(batch[at]))
         if order := options.date_order or date_order(dates, within_days=False):
             return order
-        raise AuditError("Its dates could be day first or month first. Give --date-order dmy or mdy.")
+        raise AuditError(AMBIGUOUS_DATES)
 
-    timing = Timing(header, batch, FileOptions(), settle_order)
+    timing = Timing(columns_of(header, batch), FileOptions(), settle_order)
     if not timing.end:
         raise AuditError("It needs the columns household_id, start and end.")
     stamps = [timing.stamps(batch, columns) for columns in (timing.start, timing.end)]
@@ -210,9 +217,7 @@ def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions)
         if offsets is None and clock.zone:
             offsets = wall_offsets(minutes, clock.zone)[0]
         if offsets is not None:
-            if offsets[~start_blank].min() == NONE:
-                raise AuditError("Some stamps have an offset from UTC and others have none.")
-            clock.saw(int(offsets[~start_blank].min()))
+            clock.saw_offsets(offsets[~start_blank])
         edges.append(minutes if offsets is None else minutes - offsets)
     starts, ends = (np.where(start_blank, NONE, each + clock.shift_minutes(int(each.max()))) for each in edges)
     if timing.end[0] == timing.start[0]:  # one date for both, so an earlier end is past midnight

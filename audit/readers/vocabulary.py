@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from enum import IntEnum, auto
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ _CHANNEL_CONCEPTS = ("import", "export", "either_way", "generation", "net", "reg
 
 def clean(cell: object) -> str:
     """A cell without padding, and without the ="..." that keeps spreadsheets from rounding ids."""
-    text = "" if cell is None else str(cell).strip().strip("\ufeff\u200b")
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip().strip("\ufeff\u200b\0")
     return text.removeprefix("=")[1:-1].strip() if text.startswith(('="', '"')) and text.endswith('"') else text
 
 
@@ -29,16 +30,17 @@ def plain(text: str) -> str:
 
 
 @cache
-def _pattern(*concepts: str) -> re.Pattern[str]:
+def _pattern(concept: str) -> re.Pattern[str]:
     known = VOCABULARY["words"] | VOCABULARY["units"]
-    words = "|".join(re.sub(r"(?<!\.)\*", r"[a-z]*", word) for concept in concepts for word in known[concept])
+    words = "|".join(re.sub(r"(?<!\.)\*", r"[a-z]*", word) for word in known[concept])
     return re.compile(rf"\b(?:{words})\b")
 
 
+@lru_cache(4096)
 def word(text: str, *concepts: str) -> str:
-    """The first word in this text that belongs to one of the concepts, else ''."""
-    found = _pattern(*concepts).search(plain(text))
-    return found[0] if found else ""
+    """A word in this text that belongs to one of the concepts, else ''."""
+    text = plain(text)
+    return next((found[0] for concept in concepts if (found := _pattern(concept).search(text))), "")
 
 
 def unit_in(text: str) -> str | None:
@@ -51,17 +53,21 @@ def names_channel(text: str) -> bool:
 
 def is_known(text: str) -> bool:
     """Whether the text has a word that describes readings, and so is not merely a home's name."""
-    return names_channel(text) or bool(word(text, "measure", "variant", "filler", "circuit", *VOCABULARY["units"]))
+    return names_channel(text) or bool(
+        word(text, "measure", "variant", "substitute", "filler", "circuit") or unit_in(text)
+    )
+
+
+def is_bare_id(header: str) -> bool:
+    """As `meter number` is, and `household size` is not."""
+    is_plain = all(word(each, *ID_CONCEPTS, "id_filler") for each in plain(header).split())
+    return is_plain and bool(word(header, *ID_CONCEPTS))
 
 
 def id_rank(header: str) -> int | None:
     """How surely a column names the home, 0 being the surest."""
-    if word(header, "other", "channel", "quality", "measure", "time", *VOCABULARY["units"]) and not word(header, "id"):
-        return None
-    if (
-        word(header, "register", "reading", "channel", "other")
-        or (names_channel(header)
-        and not word(header, "metering_point"))
+    if not is_bare_id(header) and (
+        is_known(header) or word(header, "quantity", "attribute", "channel", "quality", "time")
     ):
         return None
     return next((rank for rank, concept in enumerate(ID_CONCEPTS) if word(header, concept)), None)
@@ -75,12 +81,23 @@ def spelled_out(cell: str) -> str:
     return cell
 
 
+class Rank(IntEnum):
+    """Of two channels that overlap, the earlier is used. Those of one rank add up."""
+
+    MAIN = auto()
+    TOTAL = auto()
+    CONTROLLED = auto()
+    TARIFF = auto()
+    NET = auto()
+    LAST_RESORT = auto()
+
+
 class Meaning(NamedTuple):
-    """What a stream of numbers measures. Parts of one direction add up; of two that overlap, the lower rank is used."""
+    """What a stream of numbers measures."""
 
     direction: str = "import"  # or export, net, generation
-    part: str = ""
-    rank: int = 1
+    part: str = ""  # a tariff or a circuit
+    rank: Rank = Rank.MAIN
     register: bool = False
 
     def __str__(self) -> str:
@@ -92,6 +109,8 @@ def not_electricity(text: str) -> str | None:
     obis = _OBIS.search(text)
     if word(text, "reactive") or (obis and obis[1] > "2"):
         return "reactive or apparent energy"
+    if not unit_in(text) and (first := plain(text).partition(" ")[0]) and word(first, "quantity"):
+        return "other quantities"
     return "gas or water" if word(text, "gas") else None
 
 
@@ -107,12 +126,14 @@ def meaning_of(text: str) -> Meaning:
         direction = "net" if word(text, "net") and word(text, "import") in ("", "consumption", "usage") else "import"
     tariff = (f"tariff {obis[3]}" if obis[3] != "0" else "") if obis else word(text, "tariff")
     part = word(text, "controlled") or tariff
-    if word(text, "last_resort") or direction == "net":
-        rank = 3 if direction == "net" else 4
-    elif part:
-        rank = 1 if word(text, "controlled") else 2
-    else:
-        rank = 0 if word(text, "total") else 1
+    ranks = {
+        Rank.NET: direction == "net",
+        Rank.LAST_RESORT: word(text, "last_resort"),
+        Rank.CONTROLLED: word(text, "controlled"),
+        Rank.TARIFF: tariff,
+        Rank.TOTAL: word(text, "total") or obis,
+    }
+    rank = next((rank for rank, applies in ranks.items() if applies), Rank.MAIN)
     return Meaning(direction, part, rank, bool(word(text, "register")) and not word(tariff, "register"))
 
 

@@ -10,15 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from audit.errors import AuditError
-from audit.readers.cells import as_mask, is_number
+from audit.readers.cells import Memo, as_mask, is_number
 from audit.readers.documents import NoReadings
 from audit.readers.grids import Batch, Grid, text_rows
 from audit.readers.stamps import shape
+from audit.readers.tables.slots import DAY_CODE
 from audit.readers.vocabulary import METERING_POINT, id_rank, unit_in, word
 
 MAX_PREAMBLE_ROWS = 300
 Row = list[str]
-_STAMP_LIKE = r'^[\s\x{a0}"=]*(\d+([-./:,T]|"?\s*$| ?\pL{3}.* \d| ?[ap]m)|(\pL{2,9}\.?,? ){1,2}\d.*\d|\pL{3}[-/]\d)'
+_BEGINS_LIKE_STAMP = r'^[\s"=]*\d+([-./:,T]|"?\s*$)'
 
 
 class Preamble(NamedTuple):
@@ -58,13 +59,11 @@ class _Found(NamedTuple):
     stamp_column: int
 
 
-def is_bare_number(cell: str) -> bool:
-    return re.fullmatch(r"\d+([.,]\d+)?", cell) is not None
-
-
 def _find_header(rows: Sequence[Row]) -> _Found | None:
     """The first row above a run of dates. Failing that, the first above a single one."""
     filled = [at for at, row in enumerate(rows) if any(row)]
+    if found := _day_codes(rows, filled[:6]):
+        return found
     short = None
     for place, at in enumerate(filled):
         above, below = filled[max(0, place - 3) : place], [rows[each] for each in filled[place + 1 : place + 3]]
@@ -77,6 +76,14 @@ def _find_header(rows: Sequence[Row]) -> _Found | None:
                 return found
             short = short or found
     return short
+
+
+def _day_codes(rows: Sequence[Row], first: Sequence[int]) -> _Found | None:
+    """The Irish trial's files have an id, a code and a value, and mostly no header."""
+    coded = [at for at in first if sum(map(bool, rows[at])) == 3 and DAY_CODE.fullmatch(rows[at][1])]
+    if len(coded) < 2 or coded not in (first, first[1:]):
+        return None
+    return _Found([""] * 3 if coded == first else rows[first[0]], first[0], coded[0], 1)
 
 
 def _header_above(rows: Sequence[Row], above: Sequence[int], at: int, column: int, is_run: bool) -> _Found | None:
@@ -97,8 +104,7 @@ def _header_above(rows: Sequence[Row], above: Sequence[int], at: int, column: in
             break
     if not is_run or not any(is_number(cell) and each != column for each, cell in enumerate(row)):
         return None
-    is_day_code = column == 1 and len(row[column]) == 5 and sum(map(bool, row)) == 3
-    if is_bare_number(row[column]) and not is_day_code:
+    if is_number(row[column]):  # a count of seconds or days needs a header to say so
         return None
     if not above or sum(map(bool, rows[above[-1]])) < 2:
         return _Found([""] * len(row), at, at, key)
@@ -106,23 +112,21 @@ def _header_above(rows: Sequence[Row], above: Sequence[int], at: int, column: in
 
 
 def _note_rows(column: pa.Array) -> np.ndarray:
-    """The rows whose cell does not begin like a stamp."""
+    """The rows whose cell is no stamp. One that begins like a stamp counts as one, to be refused if it is garbled."""
     if not column.null_count:  # most batches are settled by the first character of each cell
         starts = np.frombuffer(column.buffers()[1], np.int32, len(column), 4 * column.offset)
         firsts = np.frombuffer(column.buffers()[2], np.uint8).take(starts, mode="clip")
         if firsts.min() >= ord("0") and firsts.max() <= ord("9"):
             return np.empty(0, int)
-    notes = np.flatnonzero(~as_mask(pc.match_substring_regex(column, _STAMP_LIKE, ignore_case=True)))
-    worded = np.flatnonzero(as_mask(pc.match_substring_regex(column, r"^\s*\pL")))
-    if not len(worded):
-        return notes
-    cells = column.take(worded).to_pylist()
-    return np.union1d(notes, worded[[not shape(cell.strip()) for cell in cells]])
+    is_note = ~as_mask(pc.match_substring_regex(column, _BEGINS_LIKE_STAMP))
+    if is_note.sum() > column.null_count:
+        is_note &= ~Memo(shape, bool)(column)
+    return np.flatnonzero(is_note)
 
 
 def _sides(found: _Found) -> list[slice]:
     """Tables that stand side by side repeat their header."""
-    starts = [at for at, cell in enumerate(found.header) if cell and cell == found.header[found.stamp_column]]
+    starts = [at for at, cell in enumerate(found.header) if cell and cell == found.header[found.stamp_column]] or [0]
     starts = [at - starts[0] for at in starts]
     return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
 
@@ -152,7 +156,7 @@ def sections(
         marked: dict[int, np.ndarray] = {}
         while at < size:
             if key not in marked:
-                marked[key] = np.append(_note_rows(batch[key]) if key < len(batch) else np.arange(size), size)
+                marked[key] = np.append(at + _note_rows(batch[key][at:]) if key < len(batch) else np.arange(size), size)
             coming = marked[key][marked[key].searchsorted(at) :]
             if coming[0] > at:
                 _check_notes(notes, key)

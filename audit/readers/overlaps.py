@@ -1,0 +1,64 @@
+"""Files often give the same energy twice: totals beside tariffs, registers beside consumption, days beside hours."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from audit.readers.records import Channel, Records
+from audit.readers.series import Axis, without_repeats
+from audit.readers.vocabulary import Meaning, Rank
+from audit.readings import MINUTES_PER_DAY
+
+Series = list[tuple[Meaning, Records]]
+
+
+class _Standing(NamedTuple):
+    """Series of one standing add up. Of two that overlap, the one that sorts first is used."""
+
+    is_daily: bool
+    is_generation: bool
+    is_register: bool
+    is_power: bool
+    rank: Rank
+
+
+def without_overlaps(found: Iterable[tuple[Channel, Records]], axis: Axis, counts: Counter[str]) -> Series:
+    merged = defaultdict(list)
+    for (meaning, _, is_power, _), records in found:
+        is_daily = bool(np.min(records.lengths) == MINUTES_PER_DAY)
+        standing = _Standing(is_daily, meaning.direction == "generation", meaning.register, is_power, meaning.rank)
+        merged[standing, meaning].append(records)
+    kept: list[tuple[_Standing, Meaning, Records]] = []
+    for standing, meaning in sorted(merged):
+        parts = merged[standing, meaning]
+        records = without_repeats(Records.joined(parts), counts) if len(parts) > 1 else parts[0]
+        for better, its_meaning, its_records in kept:
+            if better != standing and len(records.values) and _includes(its_meaning, meaning):
+                records = records.where(~_repeated(its_records, records, better, standing, axis))
+        if len(records.values):
+            kept.append((standing, meaning, records))
+    return [(meaning, records) for _, meaning, records in kept]
+
+
+def _includes(better: Meaning, other: Meaning) -> bool:
+    if other.direction == "generation" or better.direction == "net":
+        return better.direction != "import"
+    if better.direction != other.direction.replace("net", "import"):
+        return False
+    is_controlled = better.rank == Rank.CONTROLLED, other.rank == Rank.CONTROLLED  # a circuit of its own
+    return better.rank == Rank.TOTAL or is_controlled[0] == is_controlled[1]
+
+
+def _repeated(better: Records, other: Records, first: _Standing, second: _Standing, axis: Axis) -> np.ndarray:
+    """Which of the other records only repeat the better ones."""
+    if second.is_generation and not first.is_generation:  # the roof's whole output is not what is fed in
+        return np.isin(other.minutes // axis.span, np.unique(better.minutes[better.values != 0] // axis.span))
+    if second.rank != Rank.TARIFF or first[:-1] != second[:-1]:
+        return np.isin(other.minutes // MINUTES_PER_DAY, better.minutes // MINUTES_PER_DAY)
+    beside = better.where((better.minutes.searchsorted(other.minutes, "right") - 1).clip(0))
+    is_covered = (beside.minutes <= other.minutes) & (other.minutes < beside.minutes + beside.lengths)
+    # `Import` beside `Night` is no total if it is often the smaller.
+    is_smaller = is_covered & (np.abs(beside.values) < 0.9 * np.abs(other.values))
+    return is_covered & (first.rank == Rank.TOTAL or is_smaller.sum() <= np.count_nonzero(other.values) / 20)

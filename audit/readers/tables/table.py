@@ -1,0 +1,153 @@
+"""From the rows under one header to records."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from audit.errors import AuditError
+from audit.readers.cells import Memo, Numbers, distinct, filled_down, is_number
+from audit.readers.clocks import Clock, zone_named
+from audit.readers.grids import Batch
+from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
+from audit.readers.stamps import NONE
+from audit.readers.tables.columns import columns_of
+from audit.readers.tables.layout import Layout
+from audit.readers.tables.rows import RowChannels, RowFlags
+from audit.readers.tables.sections import Section
+from audit.readers.tables.streams import Stream
+from audit.readers.tables.timing import Times, Timing
+from audit.readers.tables.wall_clock import WallClock
+from audit.readers.vocabulary import meaning_of, names_channel, not_electricity, obis_unit, unit_in
+
+
+class Table:
+    """Understands its columns from the first batch, then reads each batch into the store."""
+
+    def __init__(
+        self, section: Section, first: Batch, delimiter: str, store: Store, date_order: Callable[["Table"], str]
+    ) -> None:
+        self.header, self.preamble, self.store = section.header, section.preamble, store
+        self.date_order = cache(partial(date_order, self))
+        columns = columns_of(self.header, self._widened(first))
+        self.timing = Timing(columns, store.options, self.date_order)
+        self.layout = Layout(columns, self.timing, store.options)
+        store.passed_over |= self.layout.passed_over
+        self.numbers = Numbers(delimiter)
+        self.channels, self.flags = RowChannels(self.layout), RowFlags(self.layout, self.timing)
+        self.home_numbers, self.last_home = Memo(lambda cell: store.home(cell) if cell else -1, np.int32), -1
+        self.wall_clock: WallClock | None = None
+        self.at_end = False
+        self.meanings: dict[Stream, set[str]] = defaultdict(set)
+
+    def _widened(self, batch: Batch) -> Batch:
+        return batch + [pa.nulls(len(batch[0]), pa.string())] * (len(self.header) - len(batch))
+
+    def read(self, batch: Batch) -> None:
+        self._check_width(batch := self._widened(batch))
+        with ThreadPoolExecutor(1) as pool:  # stamps take as long as all other columns together
+            coming = pool.submit(self.timing, batch)
+            homes, matrices = self._homes(batch), [self._values(batch, stream) for stream in self.layout.streams]
+            times = coming.result()
+        is_stamped = times.minutes > NONE // 2
+        self.store.counts["skipped_rows"] += len(is_stamped) - int(np.count_nonzero(is_stamped))
+        clock = self._clock(times, is_stamped)
+        is_void, revisions = self.flags(batch)
+        minutes = times.minutes if times.offsets is None else times.minutes - times.offsets
+        rows = Records(homes, minutes, np.nan, times.lengths, revisions)
+        for label, chosen in self.channels(batch, homes, is_stamped):
+            for stream, values in zip(self.layout.streams, matrices, strict=True):
+                if is_void is not None:  # `N` may also be a plain no, so only a placeholder is dropped
+                    values = np.where(is_void & (values <= 0), np.nan, values)
+                self._add(stream, label, clock, rows.where(chosen), values[:, chosen])
+
+    def finish(self) -> dict[str, Any]:
+        """Returns the role of each column, and what else was decided."""
+        if self.wall_clock:
+            self.wall_clock.finish()
+        roles = self.layout.roles | dict.fromkeys(self.timing.start if self.at_end else (), "end")
+        for stream in self.layout.streams:
+            roles |= dict.fromkeys(stream.columns, "; ".join(sorted(self.meanings[stream])) or "ignored")
+        shown = [(cell, roles.get(at, "ignored")) for at, cell in enumerate(self.header) if cell or at in roles]
+        notes = [f"dates are {self.date_order()}"] if self.date_order.cache_info().currsize else []
+        notes += ["decimal comma"] * (self.numbers.mark == ",")
+        return {"columns": [{"header": header, "role": role} for header, role in shown], "notes": notes}
+
+    def _check_width(self, batch: Batch) -> None:
+        """A number beyond the header is most likely half of one with a decimal comma."""
+        last = max([at for at, cell in enumerate(self.header) if cell] or [len(self.header) - 1])
+        beyond = (column for at, column in enumerate(batch) if at > last and at not in self.layout.roles)
+        if any(is_number(cell) for column in beyond for cell in distinct(column, 100)):
+            raise AuditError("Some rows have more numbers than headers. Is the separator also the decimal mark?")
+
+    def _homes(self, batch: Batch) -> Any:
+        if self.layout.home is None:
+            return -1
+        homes = self.home_numbers(batch[self.layout.home])
+        homes = filled_down(homes, homes < 0, self.last_home)
+        if homes[0] < 0:
+            raise AuditError(f"Its first row has nothing under {self.header[self.layout.home]!r}.")
+        self.last_home = homes[-1]
+        return homes
+
+    def _values(self, batch: Batch, stream: Stream) -> np.ndarray:
+        """Column × row."""
+        columns = [batch[at] for at in stream.columns]
+        whole_is_usual = (stream.unit or self.store.options.unit) in ("Wh", "W")
+        if len({column.type for column in columns}) > 1:
+            return np.array([self.numbers(column, whole_is_usual) for column in columns])
+        joined = pa.concat_arrays(columns) if len(columns) > 1 else columns[0]
+        return self.numbers(joined, whole_is_usual).reshape(len(columns), -1)
+
+    def _clock(self, times: Times, is_stamped: np.ndarray) -> Clock:
+        clock = self.store.clock(self.header, times.offsets is None)
+        clock.at_end |= self.layout.streams[0].starts is None and (self.timing.at_end or times.has_2400)
+        clock.has_ends, self.at_end = bool(self.timing.end), clock.at_end
+        if times.offsets is not None and is_stamped.any():
+            clock.saw_offsets(times.offsets[is_stamped])
+            clock.zone = clock.zone or (zone_named(times.zone) if times.zone else None)
+        elif self.store.zone and not self.wall_clock and times.offsets is None:
+            self.wall_clock = WallClock(self.store, self.store.zone, times.minutes[:100_000])
+        return clock
+
+    def _unit(self, stream: Stream, label: str) -> str:
+        stated, hint = unit_in(label) or stream.unit, self.store.options.unit
+        if stated and hint and stated != hint:
+            raise AuditError(f"It gives its readings in {stated}, but --unit says {hint}.")
+        if unit := stated or hint or self.preamble.unit or obis_unit(label):
+            return unit
+        raise AuditError("Nothing says whether its readings are energy or power. Give --unit kWh, Wh, kW or W.")
+
+    def _add(self, stream: Stream, label: str, clock: Clock, rows: Records, values: np.ndarray) -> None:
+        if not values.size:
+            return
+        words = f"{label} {stream.words}"
+        if reason := not_electricity(label) or not_electricity(stream.words) or not_electricity(self.preamble.channel):
+            self.store.passed_over.add(reason)
+            return
+        meaning, unit = meaning_of(words if names_channel(words) else self.preamble.channel), self._unit(stream, label)
+        self.meanings[stream].add(f"{meaning} in {unit}" + ", a home each" * (len(stream.homes) > 1))
+        if KWH_PER_UNIT[unit] != 1:
+            values = values.astype(np.float64) * KWH_PER_UNIT[unit]
+        (self.wall_clock or self.store).add(
+            Channel(meaning, clock, unit in POWER_UNITS), self._spread(stream, rows, values)
+        )
+
+    def _spread(self, stream: Stream, rows: Records, values: np.ndarray) -> Records:
+        """A record for each cell of the stream's columns."""
+        width, height = values.shape
+        rows = rows._replace(revisions=rows.revisions + stream.revision)
+        if self.layout.home is None and not stream.homes:
+            rows = rows._replace(homes=self.store.home(self.preamble.home))
+        if stream.starts is not None:
+            cells = rows.where(np.repeat(np.arange(height), width))
+            minutes = cells.minutes + np.tile(stream.starts, height)
+            return cells._replace(minutes=minutes, values=values.T.ravel(), lengths=stream.length)
+        if stream.homes:
+            homes = np.repeat(np.array([self.store.home(name) for name in stream.homes], np.int32), height)
+            rows = rows.where(np.tile(np.arange(height), width))._replace(homes=homes)
+        return rows._replace(values=values.ravel())

@@ -1,0 +1,169 @@
+"""Which columns of a table say when a reading was taken, and what they say."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from audit.errors import AuditError
+from audit.options import Hints
+from audit.readers.cells import Memo, distinct, filled_down
+from audit.readers.documents import NoReadings
+from audit.readers.grids import Batch
+from audit.readers.stamps import NONE, StampReader, Stamps, interval_lengths, shape, split_range, typed_stamps
+from audit.readers.tables.columns import Column
+from audit.readers.tables.slots import SLOTS_PER_DAY, day_code_column, day_code_minutes
+from audit.readers.vocabulary import names_channel, plain, unit_in, word
+from audit.readings import MINUTES_PER_DAY
+
+_DURATIONS = {
+    **{str(minutes): minutes for minutes in (5, 10, 15, 30, 60, 1440)},
+    **{str(60 * minutes): minutes for minutes in (5, 10, 15, 30, 60, 1440)},
+    **{"qh": 15, "hh": 30, "h": 60, "d": 1440, "p1d": 1440, "0.25": 15, "0.5": 30},
+}
+
+
+class Times(NamedTuple):
+    minutes: np.ndarray  # as written; NONE where a row has no stamp
+    offsets: np.ndarray | None
+    lengths: Any
+    has_2400: bool = False
+    zone: str | None = None
+
+
+def _names_readings(column: Column) -> bool:
+    """As `day usage` does, and `usage date` does not."""
+    last_word = plain(column.header).rpartition(" ")[2]
+    return bool(unit_in(column.header)) or (names_channel(column.header) and not word(last_word, "time"))
+
+
+def _stamp_kind(column: Column) -> str:
+    """'stamp', 'date' where every time is midnight, 'time' for times of day, or ''."""
+    if pa.types.is_timestamp(column.cells.type):
+        return "stamp" if (typed_stamps(column.cells.drop_null()).minutes % MINUTES_PER_DAY).any() else "date"
+    if column.is_numeric and (not column.says("time") or _names_readings(column)):
+        return ""
+    if 2 * sum(bool(shape(cell)) for cell in column.some) <= len(column.some):
+        return ""
+    stamps = [split_range(cell)[0] for cell in distinct(column.cells, 50)]
+    if not any(stamp.date for stamp in stamps):
+        return "time"
+    return "stamp" if any(stamp.minute > 0 for stamp in stamps) else "date"
+
+
+def _duration_minutes(cell: str) -> int:
+    """0 where it is not plain, since the stamps can tell."""
+    minutes = _DURATIONS.get(cell.lower(), 0)
+    if found := re.fullmatch(r"(?:pt)?(\d{1,4}) ?(m|h)[a-z]*", cell.lower()):
+        minutes = int(found[1]) * (60 if found[2] == "h" else 1)
+    elif found := re.fullmatch(r"(\d\d?):(\d\d)(:00)?", cell):
+        minutes = 60 * int(found[1]) + int(found[2])
+    return minutes if minutes and MINUTES_PER_DAY % minutes == 0 else 0
+
+
+def _whole(cell: str) -> int:
+    if not cell.isdecimal() or len(cell) > 6:
+        raise AuditError("A stamp is not a whole number like the others.")
+    return int(cell)
+
+
+def _start_and_end(kinds: dict[Column, str]) -> tuple[list[Column], list[Column]]:
+    def first(kind: str, *sides: str) -> list[Column]:
+        side = {each: "start" if each.says("start") else "end" if each.says("end") else "" for each in kinds}
+        return [each for wanted in sides for each in kinds if (kinds[each], side[each]) == (kind, wanted)][:1]
+
+    def timed(side: str) -> list[Column]:
+        day, time = first("date", side, "", "start") or first("stamp", "", "start"), first("time", side)
+        return first("stamp", side) or (day + time if day and time else [])
+
+    start, end = timed("start") or timed(""), timed("end")
+    return (start, end) if start or end else (first("date", "start", ""), first("date", "end"))
+
+
+class Timing:
+    """The time columns of one table. `start` and `end` each list a stamp column, or a date and a time column."""
+
+    def __init__(self, columns: Sequence[Column], hints: Hints, settle_order: Callable[[], str]) -> None:
+        kinds = {column: kind for column in columns if (kind := _stamp_kind(column))}
+        own = [column for column in kinds if not column.says("revision", "bookkeeping")] or list(kinds)
+        # Where a file has both clocks, UTC is the safer one only if the zone is known.
+        own.sort(key=lambda column: column.says("utc") == (hints.timezone is None))
+        code = day_code_column(columns)
+        start, end = ([code], []) if code else _start_and_end({column: kinds[column] for column in own})
+        self.at_end = hints.stamps == "end" and not end
+        if not start:
+            start, end, self.at_end = end, [], hints.stamps != "start"
+        if not start:
+            raise NoReadings("It has no readings: no column holds dates.")
+        self.start, self.end = [column.at for column in start], [column.at for column in end]
+        self.roles = dict.fromkeys(self.end, "end") | dict.fromkeys(self.start, "end" if self.at_end else "start")
+        self.readers = {column.at: StampReader(settle_order) for column in kinds}
+        self.is_day_code = code is not None
+        self.has_time = self.is_day_code or any(kinds[column] != "date" for column in start)
+        self.is_utc = any(column.says("utc") and not re.search(r"[+-] ?\d", column.header) for column in start)
+        if not code and len(cells := distinct(start[-1].cells, 30)) > 3 * len({split_range(cell)[0] for cell in cells}):
+            raise AuditError("Its stamps are less than a minute apart. Sum the readings to whole minutes first.")
+        self.slot = None if self.has_time else self._slot_number(columns)
+        self.duration = self._claim(columns, "duration", lambda cells: all(map(_duration_minutes, cells)))
+        self._durations = Memo(_duration_minutes, np.int32)
+        self._last_day, self._day_ends_at_0000 = NONE, False
+
+    def _claim(self, columns: Sequence[Column], role: str, fits: Callable[[list[str]], bool]) -> Column | None:
+        for column in columns:
+            is_free = column.at not in self.roles and column.says(role) and not _names_readings(column)
+            if is_free and (cells := distinct(column.cells, 400)) and fits(cells):
+                self.roles[column.at] = role
+                return column
+        return None
+
+    def _slot_number(self, columns: Sequence[Column]) -> tuple[int, Memo] | None:
+        """A column that counts the hours or periods of the day, from 0 or from 1."""
+        column = self._claim(columns, "slot", lambda cells: len(cells) > 20 and all(map(str.isdecimal, cells)))
+        if column is None:
+            return None
+        numbers = [int(cell) for cell in distinct(column.cells, 400)]
+        lowest, count = min(numbers), max(numbers) - min(numbers) + 1
+        if count not in SLOTS_PER_DAY or lowest > 1:
+            raise AuditError(f"The column {column.header!r} counts {count} periods a day, which fit no interval.")
+        self.has_time, self.at_end = True, False
+        return column.at, Memo(lambda cell: (_whole(cell) - lowest) * (MINUTES_PER_DAY // count), np.int64)
+
+    def __call__(self, batch: Batch) -> Times:
+        if self.is_day_code:
+            return Times(day_code_minutes(Memo(_whole, np.int64)(batch[self.start[0]])), None, 30)
+        start = self.stamps(batch, self.start)
+        minutes, spans = start.minutes, start.ends
+        if self.slot:
+            minutes = minutes + self.slot[1](batch[self.slot[0]])
+        if self.end:
+            end = self.stamps(batch, self.end)
+            spans = end.minutes - minutes
+            if start.offsets is not None and end.offsets is not None:
+                spans += start.offsets - end.offsets
+            spans[end.minutes < NONE // 2] = NONE
+        offsets = np.zeros(len(minutes), int) if self.is_utc and start.offsets is None else start.offsets
+        if spans is not None:
+            return Times(minutes, offsets, interval_lengths(spans), zone=start.zone)
+        lengths = self._durations(batch[self.duration.at]) if self.duration else 0
+        return Times(minutes, offsets, lengths, start.has_2400, start.zone)
+
+    def stamps(self, batch: Batch, columns: Sequence[int]) -> Stamps:
+        first = self.readers[columns[0]](batch[columns[0]])
+        if len(columns) == 1:
+            return first
+        time = self.readers[columns[1]](batch[columns[1]])
+        days = filled_down(first.minutes, first.minutes == NONE, self._last_day)
+        self._last_day = days[-1]
+        days = days - days % MINUTES_PER_DAY
+        if not self.end and time.ends is None and self._is_ended_by_0000(days, time.minutes):
+            time = time._replace(minutes=np.where(time.minutes == 0, MINUTES_PER_DAY, time.minutes), has_2400=True)
+        return time._replace(minutes=days + time.minutes)
+
+    def _is_ended_by_0000(self, days: np.ndarray, times: np.ndarray) -> bool:
+        """Whether 00:00 stands last under each date, and so means 24:00."""
+        late_then_zero = (times[:-2] >= MINUTES_PER_DAY - 60) & (times[1:-1] == 0) & (days[:-2] == days[1:-1])
+        then_next_day = (days[2:] - days[:-2] == MINUTES_PER_DAY) & (times[2:] > 0)
+        self._day_ends_at_0000 |= bool((late_then_zero & then_next_day).any())
+        return self._day_ends_at_0000
