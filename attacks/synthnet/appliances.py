@@ -161,18 +161,6 @@ def away(rng: Generator, calendar: Calendar, kw: Floats) -> tuple[Floats, Bools]
     return after, np.broadcast_to(gone[:, None], kw.shape)
 
 
-def switched_loads(rng: Generator, calendar: Calendar, kw: Floats) -> Floats:
-    """No secret, but much like one: heaters that a utility switches on, and that stop once they are warm."""
-    moved = np.arange(calendar.days) > rng.uniform(0, 3) * calendar.days
-    start_h = calendar.midnights_h + rng.normal(24, rng.choice([2, 8])) + rng.normal(0, 1) * moved
-    stages, window_h = rng.choice([1, 1, 2, 4]), rng.uniform(3, 10)
-    need = np.exp(rng.uniform(0, 0.4) * drift(rng, calendar.days, 4))
-    hours = (
-        rng.uniform(0.15, 0.7, (stages, 1)) * need * rng.lognormal(0, rng.uniform(0.1, 0.5), (stages, calendar.days))
-    )
-    return kw + calendar.render(start_h, window_h * hours.clip(0, 1), log_uniform(rng, 1, 7) / stages**0.5)
-
-
 def _unsteady(rng: Generator, load: Floats, most: float) -> Floats:
     """The load with a draw that wanders over the days, and from reading to reading."""
     by_day = 1 + rng.uniform(0, most) * rng.random() * drift(rng, len(load), log_uniform(rng, 0.3, 20))

@@ -1,5 +1,6 @@
 """The attack: adapt the shipped network to these homes and this defense, then weigh what it finds."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import count
 from typing import Self
@@ -8,20 +9,22 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, gain
 from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
-from attacks.synthnet.logistic import correction, fit_correction
+from attacks.synthnet.logistic import correction, fit_correction, no_correction
 from attacks.synthnet.network import Network
 from attacks.synthnet.training import train
-from attacks.synthnet.windows import SLOTS, Grid, regridded
+from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
-from audit.readings import BLOCK_CELLS, Bools, Floats, Readings
+from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 16
 ROUND_STEPS = 64  # steps on one batch of freshly planted homes
 WEIGHING_CELLS = 20_000  # readings examined to weigh the clues, for each step of training
-MAX_LABELLED = 2000
+MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.05  # a home with a lower score gets no runs
+NOTHING_LOCATED: tuple[bytes, Floats] = b"", np.empty(0)
 
 
 class SynthNet(Attack):
@@ -34,7 +37,7 @@ class SynthNet(Attack):
     why_not_private = "it trains on many altered copies of each home"
 
     steps: int = param(1200, "Training steps, of 16 months of readings each.", low=1, high=10**7)
-    rate: float = param(0.001, "Highest learning rate.", above=0, high=0.01)
+    rate: float = param(0.003, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
         return 2, 2
@@ -43,15 +46,17 @@ class SynthNet(Attack):
         self.secret_, sizes = knowledge.secret, knowledge.group_sizes
         self.members_ = {} if sizes is None else dict(zip(knowledge.release.ids, sizes.tolist(), strict=True))
         self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
-        self.network_ = Network.pretrained().to(knowledge.device)
-        self.clue_rule_, self.label_rule_ = (np.outer([0, 1, 0], np.ones(1 + size)) for size in self._rule_sizes())
-        planter = Planter(knowledge)
+        self.network_, self._last_located = Network.pretrained().to(knowledge.device), NOTHING_LOCATED
+        self.clue_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
+        backgrounds, judges = _divided(knowledge)
+        planter = Planter(knowledge, backgrounds)
         self.locates_ = planter.possible
         if planter.possible:
             rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps)) for _ in count())
             train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
             self._weigh_clues(planter)
-        self._learn_labels(knowledge)
+        if judges.size:
+            self._learn_labels(knowledge, judges)
         return self
 
     def _rule_sizes(self) -> tuple[int, int]:
@@ -68,22 +73,16 @@ class SynthNet(Attack):
         shares = np.concatenate(answers)
         self.clue_rule_ = fit_correction(np.concatenate(clues), shares, np.zeros(len(shares)), np.ones(CLUES))
 
-    def _learn_labels(self, knowledge: Knowledge) -> None:
-        """Correct the score by what real owners have in common, as far as the labels bear that out."""
-        rows, labels = knowledge.labelled()
-        if labels.all() or not labels.any():
-            return
-        chosen = knowledge.rng.permutation(len(rows))
-        chosen = chosen[np.argsort(labels[chosen] != (labels.mean() < 0.5), kind="stable")]  # the rarer class first
-        chosen = np.union1d(chosen[: MAX_LABELLED // 2], chosen[-MAX_LABELLED // 2 :])
-        distinct, row = np.unique(rows[chosen], return_inverse=True)
+    def _learn_labels(self, knowledge: Knowledge, homes: Ints) -> None:
+        """Correct the score by what real owners have in common, as far as these homes' labels bear that out."""
+        distinct, row = np.unique(knowledge.rows[homes], return_inverse=True)
         features = np.concatenate([self._features(each) for each in self._examined(knowledge.release.take(distinct))])
         spreads = np.r_[1, np.full(CLUES, 0.5), np.full(self.network_.traits, 0.15)]
-        self.label_rule_ = fit_correction(features[row], labels[chosen], features[row, 0], spreads)
+        self.label_rule_ = fit_correction(features[row], knowledge.truth.labels[homes], features[row, 0], spreads)
 
     def _examined(self, release: Readings) -> Iterator[Findings]:
         members = np.array([self.members_.get(name, self.typical_members_) for name in release.ids])
-        block = max(1, BLOCK_CELLS // (max(release.days, 32) * max(release.slots, SLOTS)))
+        block = max(1, BLOCK_CELLS // (max(release.days, DAYS) * max(release.slots, SLOTS)))
         for start in range(0, len(release), block):
             rows = np.arange(start, min(start + block, len(release)))
             grid = Grid.of(release.take(rows), gain(members[rows], self.typical_members_))
@@ -97,16 +96,23 @@ class SynthNet(Attack):
         return expit(features[:, 0] + correction(self.label_rule_, features))
 
     def detect(self, release: Readings) -> Floats:
+        digest, scores = self._last_located
+        if digest and digest == _digest(release):
+            return scores.copy()
         return np.concatenate([np.empty(0), *map(self._scores, self._examined(release))])
 
     def locate(self, release: Readings, slots: int) -> Bools:
-        runs, done = np.zeros((len(release), release.days, slots), bool), 0
-        for found in self._examined(release) if self.locates_ else ():
-            scores = self._scores(found)[:, None, None]
+        runs, scores, done = np.zeros((len(release), release.days, slots), bool), np.empty(len(release)), 0
+        if not self.locates_:
+            return runs
+        for found in self._examined(release):
+            rows = slice(done, done := done + len(found.clues))
+            scores[rows] = self._scores(found)
             # Runs are scored for owners, so their chances are taken as if the home were one.
-            chances = regridded(found.chances[:, : release.days], slots) / scores.clip(UNLIKELY).astype(np.float32)
-            runs[done : done + len(scores)] = likeliest_runs(chances.clip(0, 1)) & (scores >= UNLIKELY)
-            done += len(scores)
+            owns = scores[rows, None, None].astype(np.float32)
+            chances = regridded(found.chances[:, : release.days], slots) / owns.clip(UNLIKELY)
+            runs[rows] = likeliest_runs(chances.clip(0, 1)) & (owns >= UNLIKELY)
+        self._last_located = _digest(release), scores  # `detect` is usually asked about the same rows next
         return runs
 
     def state(self) -> State:
@@ -119,7 +125,7 @@ class SynthNet(Attack):
         }
 
     def restore(self, state: State, device: str = "cpu") -> Self:
-        self.network_ = Network().to(device)
+        self.network_, self._last_located = Network().to(device), NOTHING_LOCATED
         names = self.network_.state_dict()
         self.network_.load_state_dict({name: torch.tensor(state[f"network.{name}"]) for name in names})
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
@@ -129,3 +135,23 @@ class SynthNet(Attack):
             for name, size in zip(("clue_rule", "label_rule"), self._rule_sizes(), strict=True)
         )
         return self
+
+
+def _digest(release: Readings) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(release.kwh)).digest() + repr(release).encode()
+
+
+def _divided(knowledge: Knowledge) -> tuple[Ints, Ints]:
+    """The training homes that the network learns from, and the labelled ones on which its score is then corrected.
+
+    No home does both, since the network is too sure of those that it has seen. An owner can teach it only with
+    its run times. Where the secret can be planted, a home of unknown label counts as one without it.
+    """
+    labels, homes = knowledge.truth.labels, knowledge.rng.permutation(len(knowledge.rows))
+    timed = np.isin(homes, knowledge.truth.known("locate"))
+    owners, others = homes[(labels[homes] == 1) & ~timed], homes[labels[homes] == 0]
+    usable = homes[timed | (labels[homes] != 1) & (knowledge.secret in APPLIANCES)]
+    if not (owners.size and others.size):
+        return usable, np.empty(0, int)
+    others = others[: min(MAX_LABELLED, max(1, len(usable) // 2) if usable.size else len(others))]
+    return np.setdiff1d(usable, others), np.concatenate([owners[:MAX_LABELLED], others])

@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 
 from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.clutter import cluttered
 from attacks.synthnet.windows import SLOTS, Grid, Windows, days_of, joined, padded, regridded
 from audit.contracts import Knowledge
 from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings, join, numbered
@@ -45,24 +46,22 @@ class Examples:
 
 
 class Planter:
-    """Makes examples from the training homes, and never from those that will be scored."""
+    """Makes examples from the `usable` training homes, and never from those that will be scored."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, usable: Ints) -> None:
         self.knowledge, self.rng = knowledge, knowledge.rng
         fleet, truth = knowledge.homes, knowledge.truth
         self.cells = fleet.days * max(fleet.slots, SLOTS)
         self.plants = knowledge.secret in APPLIANCES
         timed = np.isin(np.arange(len(truth.labels)), truth.known("locate"))
-        # A home of unknown label counts as one without the secret. An owner is of use only with its run times.
-        usable = timed | (truth.labels != 1) if self.plants else timed
-        rows = np.sort(self.rng.permutation(np.flatnonzero(usable))[: max(1, MAX_HOME_CELLS // self.cells)])
+        rows = np.sort(self.rng.permutation(usable)[: max(1, MAX_HOME_CELLS // self.cells)])
         self.homes = fleet.take(rows)
         self.runs = np.zeros(self.homes.kwh.shape, bool) if truth.runs is None else truth.runs[rows]
         self.runs &= timed[rows, None, None]
         owns = self.runs.any((1, 2))
         self.owners, self.others = np.flatnonzero(owns), np.flatnonzero(~owns)
         # A few owners are soon learnt by heart, so they count for more as they grow in number.
-        self.owner_share = 0.25 * len(self.owners) / (len(self.owners) + 40) if self.plants else 0.5 * owns.any()
+        self.owner_share = 0.35 * len(self.owners) / (len(self.owners) + 40) if self.plants else 0.5 * owns.any()
         self.possible = bool(len(rows)) and (self.plants or owns.any())
 
     def windows(self, count: int) -> Windows:
@@ -111,20 +110,28 @@ class Planter:
         return Readings(kwh, numbered(count), first_day), runs & ~np.isnan(kwh)
 
     def _home(self, calendar: Calendar) -> tuple[Floats, Bools]:
+        """A known owner, or another home with or without a planted secret. A few hundred homes would soon be learnt
+        by heart, so they are also mixed and cluttered."""
         rng, secret = self.rng, self.knowledge.secret
-        as_it_is = not self.others.size or rng.random() < self.owner_share
-        kw, runs = self._varied(self.owners if as_it_is else self.others, shift_h=0.5 if as_it_is else 1.5)
+        owner = not self.others.size or rng.random() < self.owner_share
+        kw, runs = self._varied(self.owners if owner else self.others)
         if self.others.size and secret != "away" and rng.random() < 0.3:
-            other_kw = np.nan_to_num(self._varied(self.others, shift_h=1.5)[0])
-            kw = kw * (1 if as_it_is else rng.uniform(0.4, 0.9)) + other_kw * rng.uniform(0.1, 0.7)
-        if self.plants and not as_it_is and rng.random() < (0.5 - self.owner_share) / (1 - self.owner_share):
-            simulated = rng.random() < 0.2
-            kw, runs = SECRETS[secret](rng, calendar, kw, True) if simulated else APPLIANCES[secret](rng, calendar, kw)
-        return kw, runs
+            other_kw = np.nan_to_num(self._varied(self.others)[0])
+            kw = kw * (1 if owner else rng.uniform(0.4, 0.9)) + other_kw * rng.uniform(0.1, 0.7)
+        if self.plants and rng.random() < 0.25:
+            kw = cluttered(rng, calendar, kw, secret)
+        if owner or not self.plants or rng.random() > 0.45:
+            return kw, runs
+        return SECRETS[secret](rng, calendar, kw, True) if rng.random() < 0.2 else APPLIANCES[secret](rng, calendar, kw)
 
-    def _varied(self, rows: Ints, shift_h: float) -> tuple[Floats, Bools]:
-        """One of these homes, larger or smaller, earlier or later."""
-        row, per_hour = self.rng.choice(rows), self.homes.slots / 24
-        shift = round(self.rng.laplace(0, shift_h) * per_hour)
-        kw = np.roll(self.homes.kwh[row].clip(-1e6, 1e6), shift) * (per_hour * log_uniform(self.rng, 0.7, 1.4))
-        return kw, np.roll(self.runs[row], shift)
+    def _varied(self, rows: Ints) -> tuple[Floats, Bools]:
+        """One of these homes, larger or smaller, earlier or later, and sometimes hardly to be recognised."""
+        rng, per_hour = self.rng, self.homes.slots / 24
+        row, size, shift_h, order = rng.choice(rows), log_uniform(rng, 0.7, 1.4), rng.laplace(0, 0.7), (1, 1)
+        if rng.random() < 0.25:
+            size, shift_h, order = log_uniform(rng, 0.35, 2), rng.uniform(-12, 12), rng.choice([1, -1], 2)
+        kwh, runs = (
+            np.roll(each[row], round(shift_h * per_hour))[:: order[0], :: order[1]]
+            for each in (self.homes.kwh, self.runs)
+        )
+        return kwh.clip(-1e6, 1e6) * (per_hour * size), runs

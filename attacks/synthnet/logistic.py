@@ -25,6 +25,10 @@ def fit_correction(features: Floats, answers: Floats, logits: Floats, spreads: F
     return np.stack([np.append(centre, 0), np.append(scale, 1), weights])
 
 
+def no_correction(features: int) -> Floats:
+    return np.outer([0, 1, 0], np.ones(features + 1))
+
+
 def correction(rule: Floats, features: Floats) -> Floats:
     centre, scale, weights = rule
     return _inputs(features, centre[:-1], scale[:-1]) @ weights

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import save_file
-from threadpoolctl import threadpool_limits
 
-from attacks.synthnet.appliances import APPLIANCES, heat_pump, switched_loads
+from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.clutter import cluttered
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.training import train
@@ -25,7 +25,7 @@ from audit.simulator.fleets import Simulation
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
 BATCH = 128
 FLEET_WINDOWS = 64
-ROUND_FLEETS = 128
+ROUND_FLEETS = 512
 
 
 class Blur(Defense):
@@ -54,17 +54,15 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
     secret = str(rng.choice(list(APPLIANCES), p=[SECRET_SHARES[name] for name in APPLIANCES]))
     days = rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25])
     first_day, slots = date(2023, 1, 1) + timedelta(int(rng.integers(365))), rng.choice([48, SLOTS], p=[0.15, 0.85])
-    seed, rows = int(rng.integers(2**32, 2**62)), np.arange(12 if days < 70 else 6)  # no audit is given such a seed
+    seed, rows = int(rng.integers(2**32, 2**62)), np.arange(16 if days < 70 else 6)  # far from the seeds of audits
     fleet = Simulation(len(rows), days=days, slots=slots, secrets=[secret], share=0.15, seed=seed, first_day=first_day)
     homes, truths = fleet.take_with_truth(rows)
     for kwh in homes.kwh:
         kw = kwh / homes.interval_hours * log_uniform(rng, 0.6, 2)
-        if secret != "heat-pump" and rng.random() < 0.4:
-            kw = heat_pump(rng, fleet.calendar, kw)[0]
-        for _ in range(rng.choice(3, p=[0.55, 0.35, 0.1])):
-            kw = switched_loads(rng, fleet.calendar, kw)
+        for _ in range(rng.choice(4, p=[0.35, 0.25, 0.25, 0.15])):
+            kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
-    return Planter(Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)).windows(FLEET_WINDOWS)
+    return Planter(Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng), rows).windows(FLEET_WINDOWS)
 
 
 def _part(number: int) -> Windows:
@@ -75,7 +73,8 @@ def _part(number: int) -> Windows:
 def rounds(workers: int) -> Iterator[Windows]:
     """Endless rounds of windows. The next is made by other processes while this one is trained on."""
     parts = ROUND_FLEETS // 4
-    with multiprocessing.get_context("spawn").Pool(workers, threadpool_limits, (1,)) as pool:
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the workers
+    with multiprocessing.get_context("spawn").Pool(workers) as pool:
         coming, first = pool.map_async(_part, range(parts), 1), 0
         while True:
             first += parts
@@ -91,7 +90,7 @@ def main() -> None:
     torch.manual_seed(0)
     network = Network().to("cuda" if torch.cuda.is_available() else "cpu")
     windows = rounds(max(1, (os.cpu_count() or 1) - 2))
-    train(network, windows, steps=options.steps, batch=BATCH, rate=0.003, passes=3, progress=lambda share: None)
+    train(network, windows, steps=options.steps, batch=BATCH, rate=0.0025, passes=3, progress=lambda share: None)
     save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
 
 

@@ -88,7 +88,6 @@ class Grid:
 
 def _quantiles(values: Floats, shares: Sequence[float]) -> Floats:
     """Along the middle axis, leaving out NaN. Many times as fast as `np.nanquantile`."""
-    ordered = np.ascontiguousarray(values.swapaxes(1, 2))
-    ordered = np.sort(ordered)
-    last = np.count_nonzero(ordered == ordered, axis=2).clip(1) - 1
+    ordered = np.sort(np.ascontiguousarray(values.swapaxes(1, 2)))
+    last = np.count_nonzero(~np.isnan(ordered), axis=2).clip(1) - 1
     return np.take_along_axis(ordered, np.rint(last[..., None] * shares).astype(int), 2).swapaxes(1, 2)
