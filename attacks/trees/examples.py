@@ -14,6 +14,8 @@ ENOUGH_ROWS = 300
 PARTS, LEAST_PART_DAYS = 3, 7
 MAX_SUMMED_CELLS = 150_000_000  # readings that one fit adds up into sums of its own
 
+Rows = tuple[Floats, np.ndarray, Ints]  # their features, their known owners and their labelled homes
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -39,7 +41,7 @@ class Described:
         rows, labels = knowledge.labelled()
         own, row_of_home, homes = np.unique(rows, return_inverse=True, return_counts=True)
         owners = np.bincount(row_of_home, labels)
-        parts = [(table[np.searchsorted(self.rows, own)], owners, homes) for table in self.tables]
+        parts: list[Rows] = [(table[np.searchsorted(self.rows, own)], owners, homes) for table in self.tables]
         whole = slice(len(own))
         if knowledge.group_sizes is not None:
             size, whole = int(np.median(knowledge.group_sizes[own])), slice(None)
@@ -54,7 +56,7 @@ def _new_groups(knowledge: Knowledge, size: int, wanted: int) -> list[Ints]:
     count = min(wanted, MAX_SUMMED_CELLS // (size * homes.days * homes.slots))
     if count <= 0 or len(labels) < 2 * size:
         return []
-    leaning = np.nan_to_num(labels, nan=np.nanmean(labels))
+    leaning = np.nan_to_num(labels, nan=float(np.nanmean(labels)))
     tilts = knowledge.rng.normal(0, 3 / np.sqrt(size), count)
     groups = np.array([np.argsort(knowledge.rng.gumbel(size=len(labels)) + tilt * leaning)[-size:] for tilt in tilts])
     groups = groups[np.isfinite(labels[groups]).any(1)]
@@ -62,7 +64,7 @@ def _new_groups(knowledge: Knowledge, size: int, wanted: int) -> list[Ints]:
     return [groups[start : start + step] for start in range(0, len(groups), step)]
 
 
-def _summed(knowledge: Knowledge, members: Ints) -> tuple[Floats, Floats, Ints]:
+def _summed(knowledge: Knowledge, members: Ints) -> Rows:
     numbers, labels = np.arange(len(members)), knowledge.truth.labels[members]
     sums = knowledge.defend(knowledge.homes.take(members.ravel()), np.repeat(numbers, members.shape[1]))
     return describe(sums, numbers), np.nansum(labels, 1), np.isfinite(labels).sum(1)

@@ -86,7 +86,7 @@ def _cycles(series: Floats, ordered: Floats) -> Iterator[Floats]:
     """How often, and for how long, the load rises above parts of its usual range."""
     low, high = quantiles(ordered, np.array([0.05, 0.95])).T[..., None]
     present = np.count_nonzero(~np.isnan(series), 1)
-    for part in np.float32([0.1, 0.2, 0.35, 0.5, 0.75]):
+    for part in (0.1, 0.2, 0.35, 0.5, 0.75):
         above = series > low + part * (high - low)
         time, starts = np.count_nonzero(above, 1), np.count_nonzero(above[:, 1:] > above[:, :-1], 1)
         yield from (time / present, starts / present, time / starts)

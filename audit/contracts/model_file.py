@@ -47,7 +47,7 @@ class ModelFile:
         if sum(values.nbytes for values in state.values()) > MAX_BYTES:
             raise AuditError(f"{self.attack} cannot be saved: it is larger than {MAX_BYTES // 10**6} MB.")
         header = self.description() | {"sha256": _checksum(self.description(), state)}
-        return safetensors.numpy.save(state, {_KEY: json.dumps(header)})
+        return safetensors.numpy.save(state, {_KEY: json.dumps(header, default=str)})
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -99,7 +99,7 @@ def blaming(path: str | Path) -> Iterator[None]:
 
 
 def _checksum(description: dict[str, Any], state: State) -> str:
-    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True, default=str).encode())
     for name, values in sorted(state.items()):
         digest.update(json.dumps([name, values.dtype.str, values.shape]).encode())
         digest.update(values.tobytes())

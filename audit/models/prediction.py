@@ -23,6 +23,7 @@ from audit.readings import BLOCK_CELLS, MINUTES_PER_DAY, Fleet, Readings
 from audit.writers import write_rows
 
 FORMAT = 1
+MAX_BLOCK_HOMES = 256  # a network may stretch a short period to the length that it was trained on
 PLOT, SUMMARY = "load-curve.png", "summary.json"
 OUTPUTS = (*HEADERS, PLOT, SUMMARY)  # in the order in which they appear
 
@@ -54,7 +55,8 @@ def predict(model: Any, *files: Any, **given: Any) -> dict[str, Any]:
     paths = {name: folder / name for name in OUTPUTS if name not in unused}
     with whole_files(*paths.values(), private=paths.values(), stale=[folder / name for name in unused]) as opened:
         outputs = dict(zip(paths, opened, strict=True))
-        summary = _write_tables(outputs, predictor, fleet, options.scheduler) | {"files": list(paths)}
+        summary = _write_tables(outputs, predictor, fleet, options.scheduler)
+        summary["files"] = list(paths)
         if PLOT in outputs:
             from audit.models.plot import draw_load_curve
 
@@ -108,5 +110,5 @@ def _write_tables(
 def _blocks(fleet: Fleet, predictor: Predictor) -> Iterator[Readings]:
     """Sized for the finest grid that resampling passes through, which can be far finer than the fleet's."""
     slots = math.lcm(fleet.slots, predictor.slots, predictor.run_slots)
-    rows, size = np.arange(len(fleet.ids)), max(1, BLOCK_CELLS // (fleet.days * slots))
+    rows, size = np.arange(len(fleet.ids)), min(max(1, BLOCK_CELLS // (fleet.days * slots)), MAX_BLOCK_HOMES)
     return (fleet.take(rows[start : start + size]) for start in range(0, len(rows), size))

@@ -94,7 +94,8 @@ class Predictor:
         if "detect" in self.model.questions:
             scores, flagged = self._detected(seen)
         else:
-            scores, flagged = on.sum((1, 2)) / np.maximum(present.sum((1, 2)), 1), on.any((1, 2))
+            scores = on.sum((1, 2)) / np.maximum(present.sum((1, 2)), 1)
+            flagged = scores > 0
         counts["flagged"] = int(flagged.sum())
         tables["scores.csv"] = _lines(zip(block.ids, scores.tolist(), strict=True))
         if not self.locates:

@@ -76,6 +76,14 @@ def test_an_attack_that_needs_no_truth_gets_every_home_as_it_is(files, tmp_path)
         assert len(state["known"]) == known
 
 
+@pytest.mark.parametrize(("truth", "questions"), [("labels", ["detect", "locate"]), ("runs", ["locate"])])
+def test_a_model_answers_what_its_truth_allows(files, tmp_path, truth, questions):
+    data = files / "readings.parquet"
+    model = audit.train(attack="morph", data=data, out=tmp_path / "m", **{truth: files / f"{truth}.csv"})
+    assert model.questions == questions
+    assert 0 < audit.predict(tmp_path / "m", data, out=tmp_path)["flagged"] < 24
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
