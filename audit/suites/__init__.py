@@ -16,7 +16,8 @@ METRICS = ("precision", "recall", "f1", "accuracy", "auc", "average_precision", 
 _FOLDER = Path(__file__).parent
 _PATHS = ("data", "labels", "runs", "out")
 _SPECS = ("attacks", "defenses")
-_SIMULATOR_ONLY = ("days", "interval_minutes")
+# Users' own readings replace a suite's simulator, and their own truth replaces its secrets.
+_DISPLACES = {"data": ("days", "interval_minutes"), "labels": ("secrets",), "runs": ("secrets",)}
 # The file of a plug-in, or of a saved model, within `name:key=value`.
 _PATH_IN_SPEC = re.compile(r"""(?:^|(?<=\+))[^+=]+?\.py(?=:\w)|(?<=[:,]from=)[^,"']+|(?<=[:,]from=["'])[^"']+""")
 
@@ -44,9 +45,11 @@ def with_suite(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | 
         options = _options(table, path.parent)
     except AuditError as error:
         raise AuditError(f"In the suite {path}: {error}") from None
-    if asked.data:
-        options = {name: value for name, value in options.items() if name not in _SIMULATOR_ONLY}
-    return options | asked.given_params(), facts
+    typed = asked.given_params()
+    for name, displaced in _DISPLACES.items():
+        if name in typed:
+            options = {each: value for each, value in options.items() if each not in displaced}
+    return options | typed, facts
 
 
 def beside_published(facts: dict[str, Any], rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -71,8 +74,8 @@ def _read(path: Path) -> dict[str, Any]:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise AuditError(f"It is not TOML in UTF-8: {error}.") from None
-    if (version := table.pop("format", FORMAT)) != FORMAT:
-        raise AuditError(f"Its format is {version!r}, and this meter-audit reads {FORMAT}. A newer one may read it.")
+    if (version := str(table.pop("format", FORMAT))) != str(FORMAT):
+        raise AuditError(f"Its format is {version}, and this meter-audit reads {FORMAT}. A newer one may read it.")
     return table
 
 
@@ -80,6 +83,8 @@ def _options(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     options = RunOptions(**{key.replace("-", "_"): value for key, value in table.items()}).given_params()
     if len(options) < len(table):
         raise AuditError("An option is set twice, under two spellings.")
+    if not options:
+        raise AuditError("It sets no option of audit run.")
     if "suite" in options:
         raise AuditError("A suite cannot name another suite.")
 

@@ -1,0 +1,34 @@
+"""Fitting a few small networks at once on a CPU. Their operations are too short to share among cores."""
+
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import replace
+from threading import Event
+
+import torch
+
+from audit.contracts import Attack, Knowledge
+
+MAX_AT_ONCE = 4  # each holds a copy of its training homes
+
+
+def fit_side_by_side(jobs: Sequence[tuple[Attack, Knowledge]]) -> None:
+    cores, stopped = torch.get_num_threads(), Event()
+    at_once = min(len(jobs), cores, MAX_AT_ONCE) if jobs[0][1].device == "cpu" else 1
+
+    def fit(attack: Attack, knowledge: Knowledge) -> None:
+        def progress(share_done: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            knowledge.progress(share_done)
+
+        torch.set_num_threads(cores // at_once)
+        attack.fit(replace(knowledge, progress=progress))
+        progress(1)
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            list(pool.map(fit, *zip(*jobs, strict=True)))
+        finally:  # after Ctrl-C or a failure, the others stop at their next step
+            stopped.set()
+            torch.set_num_threads(cores)

@@ -1,0 +1,85 @@
+"""Whole runs of PUMPNET in fresh processes: start, load the homes, train, and segment unseen homes."""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from attacks.pumpnet import PumpNet
+from audit.contracts import Knowledge
+from audit.readings import Readings, Truth, numbered
+from audit.simulator.fleets import FIRST_DAY, Simulation
+from audit.specs import defenses_from
+from benchmarks.speed import Timing, timed_python
+
+PAPER = PumpNet().at_effort("paper").get_params()
+STANDARD = PumpNet(augment=False, tune_cut=False).get_params()  # the plain baseline has neither
+
+
+def measure(device: str) -> Iterator[Timing]:
+    with TemporaryDirectory() as folder:
+        yield from (_on_gpu if device == "cuda" else _on_cpu)(Path(folder))
+
+
+def _on_gpu(folder: Path) -> Iterator[Timing]:
+    homes, task = _saved(folder, Simulation(3984, days=365, slots=48, share=1)), "PUMPNET as in the paper"
+    cache = {"TRITON_CACHE_DIR": str(folder / "kernels")}
+    plain, plain_found = _timed("plain_pumpnet", homes, "cuda", PAPER)
+    tuned, _ = _timed("plain_pumpnet", homes, "cuda", PAPER | {"tuned": True})
+    first, _ = _timed("pumpnet", homes, "cuda", PAPER, cache)
+    ours, found = _timed("pumpnet", homes, "cuda", PAPER, cache)
+    yield Timing(f"{task} (pooled IoU {found['iou']:.3f})", ours, f"plain ({plain_found['iou']:.3f})", plain, "3×")
+    yield Timing(task, ours, "stock-tuned", tuned, "aim 2×")
+    yield Timing(f"{task}, first run on a machine, which compiles the kernels", first, "plain", plain, "3×")
+    yield Timing("PUMPNET, segmenting 996 home-years", found["segmenting_seconds"], target="under 1 s")
+
+
+def _on_cpu(folder: Path) -> Iterator[Timing]:
+    for task, fleet, settings in (
+        ("PUMPNET at standard effort, 500 steps", Simulation(160), STANDARD | {"steps": 500}),
+        ("PUMPNET as in the paper, 5 steps", Simulation(40, days=365, slots=48, share=1), PAPER | {"steps": 5}),
+    ):
+        homes = _saved(folder, fleet)
+        ours, plain = (_timed(module, homes, "cpu", settings)[0] for module in ("pumpnet", "plain_pumpnet"))
+        yield Timing(task, ours, "plain", plain, "1.5×, aim 3×")
+
+
+def _saved(folder: Path, fleet: Simulation) -> Path:
+    readings, truths = fleet.take_with_truth(np.arange(len(fleet.ids)))
+    runs, unseen, path = truths["pool"].runs, len(readings) // 4, folder / "homes.npz"
+    assert runs is not None
+    np.savez(
+        path, kwh=readings.kwh[unseen:], runs=runs[unseen:], unseen_kwh=readings.kwh[:unseen], unseen_runs=runs[:unseen]
+    )
+    return path
+
+
+def _timed(
+    module: str, homes: Path, device: str, settings: dict[str, Any], env: dict[str, str] | None = None
+) -> tuple[float, dict[str, float]]:
+    seconds, output = timed_python("-m", f"benchmarks.speed.{module}", homes, device, json.dumps(settings), env=env)
+    return seconds, json.loads(output)
+
+
+def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
+    homes = dict(np.load(path))
+    known, unseen = (Readings(homes[name], numbered(len(homes[name])), FIRST_DAY) for name in ("kwh", "unseen_kwh"))
+    truth = Truth(np.ones(len(known), np.float32), homes["runs"], np.ones(len(known), bool))
+    rows, rng = np.arange(len(known)), np.random.default_rng(0)
+    attack = PumpNet(**settings).fit(
+        Knowledge(known, rows, known, truth, defenses_from(["none"])[0], "pool", rng, device=device)
+    )
+    attack.locate(unseen.take(rows[:1]), unseen.slots)  # waits for the GPU to end its training
+    start = time.perf_counter()
+    found, true = attack.locate(unseen, unseen.slots), homes["unseen_runs"]
+    seconds = time.perf_counter() - start
+    return {"iou": np.count_nonzero(found & true) / np.count_nonzero(found | true), "segmenting_seconds": seconds}
+
+
+if __name__ == "__main__":
+    print(json.dumps(run(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))))
