@@ -6,4 +6,4 @@
 A game keeps the map from released rows to homes, and returns nothing about any single home.
 """
 
-GAMES = ("secret",)
+GAMES = ("secret", "identify", "group_member", "model_member")

@@ -1,0 +1,61 @@
+"""The contract of an attack that asks which pseudonymous series is a given home."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from audit.contracts.component import Component
+from audit.contracts.defense import Defense, NoiseSource
+from audit.readings import Floats, Readings, blocks, join
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the attacker knows of the homes that it looks for, and where in the release it looks."""
+
+    known_days: range
+    searched_days: range
+    known_slots: range | None = None  # of each known day, if not all of them
+    from_release: bool = False  # whether it knows released readings rather than true ones
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """Everything that one search may use. The two sides come in unrelated orders, under pseudonyms."""
+
+    search: Search
+    known: Readings  # NaN outside the known slots
+    release: Readings  # every row, on the searched days
+    defense: Defense
+    rng: np.random.Generator
+
+    def defend(self, readings: Readings, noise: NoiseSource) -> Readings:
+        return join((self.defense.apply(block, noise) for block in blocks(readings)), len(readings))
+
+
+class View(NamedTuple):
+    """Both sides as points in one space, where a home should lie near its own row."""
+
+    name: str
+    known: Floats  # known home × coordinate
+    released: Floats  # released row × coordinate
+
+
+class Identifier(Component):
+    """Places known homes and released rows in a common space. The harness matches them by Euclidean distance."""
+
+    questions: ClassVar[tuple[str, ...]] = ("identify",)
+
+    @property
+    def assumes(self) -> str:
+        return "the defense, and some readings of each home that it looks for"
+
+    def searches(self, days: int, slots: int, rng: np.random.Generator) -> list[Search]:
+        """The searches to average over, for a period of this shape. Raise `NotApplicable` to be skipped."""
+        raise NotImplementedError
+
+    def views(self, clues: Clues) -> Iterator[View]:
+        """One or more ways to compare. The one that matches most homes counts."""
+        raise NotImplementedError

@@ -1,0 +1,35 @@
+"""The contract of an attack that asks whether a home is in a released sum."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from audit.contracts.component import Component
+from audit.contracts.defense import Defense
+from audit.readings import Floats, Ints, Readings
+
+
+@dataclass(frozen=True, eq=False)
+class SumClues:
+    """Everything that the attacker may use. Both sides come in random order, under pseudonyms."""
+
+    candidates: Readings  # true readings of homes, each of which is in one of the sums
+    sums: Readings
+    group_sizes: Ints  # homes in each sum
+    defense: Defense
+    rng: np.random.Generator
+
+
+class SumAttack(Component):
+    """Scores every candidate against every sum. The harness chooses the pairs that count."""
+
+    questions: ClassVar[tuple[str, ...]] = ("member",)
+
+    @property
+    def assumes(self) -> str:
+        return "the defense, and the true readings of the candidates"
+
+    def scores(self, clues: SumClues) -> Floats:
+        """Candidate × sum, on one scale: the higher, the likelier that the home is in the sum."""
+        raise NotImplementedError

@@ -1,0 +1,94 @@
+"""`member` for sums: each home is tried against its own sum and against another, and the attacker must tell which."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from audit.contracts import Defense
+from audit.contracts.member import SumAttack, SumClues
+from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.releases import groups_of, make_release
+from audit.harness.study import MAX_SAMPLE_CELLS, Case, Study
+from audit.options import RunOptions
+from audit.readings import Ints, Readings, Subset, load, numbered
+from audit.scoring.detect import score_detection
+from audit.scoring.verdicts import Row
+from audit.seeds import generator
+from audit.specs import defenses_from
+
+CONTROL_SIZE = 15
+MAX_CANDIDATES = 10_000
+MIN_SUMS = 200  # attacked where there are that many, however large they are
+
+
+def plan(
+    study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
+) -> Iterator[Cell | Skip]:
+    asked = [attack for attack in attacks if isinstance(attack, SumAttack)]
+    if not asked:
+        return
+    control = defenses_from([f"aggregate:size={CONTROL_SIZE}"])[0]
+    sums = {defense: _count_sums(study, options, defense) for defense in defenses}
+    by_name = options.attacks and "panel" not in options.attacks
+    listed = control.spec in {defense.spec for defense in defenses}
+    if (by_name or any(sums.values())) and not listed and len(study.plain.fleet.ids) >= 2 * CONTROL_SIZE:
+        sums = {control: _count_sums(study, options, control)} | sums
+    for attack in asked:
+        for defense, count in sums.items():
+            skip = partial(Skip, attack.spec, defense.spec, question="member")
+            if not count:
+                yield skip("the release holds no sums")
+            elif count == 1:
+                yield skip("with one sum, no home is known to be outside it", blocks=True)
+            else:
+                yield Cell("group_member", attack, defense, ("member",), control=control.spec)
+
+
+def _count_sums(study: Study, options: RunOptions, defense: Defense) -> int:
+    groups = groups_of(study, study.plain, defense, options)
+    return 0 if groups is None else len(np.unique(groups[study.plain.rows]))
+
+
+def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Progress) -> list[Row]:
+    return [_play_one(study, options, cell) for cell in cells]
+
+
+def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
+    case = study.plain
+    release = make_release(study, case, cell.defense, options, cell.repeat)
+    assert release.group_sizes is not None and release.row_of_member is not None
+    # The rows are shuffled, so the first ones are a random sample.
+    attacked = max(MIN_SUMS, np.count_nonzero(release.group_sizes.cumsum() <= MAX_CANDIDATES))
+    members = np.flatnonzero((release.row_of_member >= 0) & (release.row_of_member < attacked))
+    room = min(MAX_CANDIDATES, MAX_SAMPLE_CELLS // (case.fleet.days * case.fleet.slots))
+    homes = generator(options.seed, "candidates").permutation(members)[:room]
+
+    sizes = release.group_sizes[:attacked]
+    rng = generator(options.seed, "member", cell.attack.spec, cell.defense.spec, cell.repeat)
+    clues = SumClues(_unnamed(case, homes), release.readings.take(np.arange(len(sizes))), sizes, cell.defense, rng)
+    scores = np.asarray(cell.attack.clone().scores(clues)).reshape(len(homes), len(sizes))
+
+    tried, rows = trials(release.row_of_member[homes])
+    scored = score_detection(rows == release.row_of_member[homes[tried]], scores[tried, rows], None, rows, options.seed)
+    scored.sample["households"] = len(tried) // 2
+    scored.extras |= {"population": int(release.group_sizes.sum()), "group_size": int(np.median(sizes))}
+    return cell.row("member", scored)
+
+
+def _unnamed(case: Case, homes: Ints) -> Readings:
+    in_memory = len(case.rows) == len(case.fleet.ids)
+    readings = load(Subset(case.readings if in_memory else case.fleet, homes))
+    return Readings(readings.kwh, numbered(len(homes), "candidate-"), readings.first_day)
+
+
+def trials(own: Ints) -> tuple[Ints, Ints]:
+    """Pairs of a home and a sum. Every home and every sum is in as many true pairs as false ones.
+
+    So a score that goes by the home alone, or by the size of the sum, earns exactly chance.
+    """
+    homes = np.argsort(own, kind="stable")
+    other = np.roll(own[homes], np.bincount(own).max())
+    kept = other != own[homes]  # all, unless one sum holds most homes
+    return np.tile(homes[kept], 2), np.concatenate([own[homes], other])[np.tile(kept, 2)]

@@ -1,0 +1,85 @@
+"""Matching known homes to released rows, a block of distances at a time, so that memory stays linear."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from audit.readings import Floats, Ints
+
+BLOCK_PAIRS = 8_000_000
+SHORTLISTED_PAIRS = 400_000  # every pair up to 632 homes
+MIN_SHORTLIST = 4
+DOUBLE_PRECISION_UP_TO = 128  # coordinates; with so few, one watt-hour can be all that parts two homes
+
+
+@dataclass(frozen=True, eq=False)
+class Credits:
+    """For each known home, the chance that it is found. A tie among n rows counts 1 / n."""
+
+    nearest: Floats
+    top5: Floats
+    one_to_one: Floats
+
+
+def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
+    """Nearest neighbours, and the best one-to-one matching within each row's shortlist of nearest homes."""
+    dtype = np.float64 if known.shape[1] <= DOUBLE_PRECISION_UP_TO else np.float32
+    known, released = np.asarray(known, dtype), np.asarray(released, dtype)
+    known_norms, released_norms = (np.einsum("ij,ij->i", each, each) for each in (known, released))
+    if not (np.isfinite(known_norms).all() and np.isfinite(released_norms).all()):
+        raise ValueError("The attack gave coordinates that are not finite.")
+
+    length = min(len(known), max(MIN_SHORTLIST, SHORTLISTED_PAIRS // len(released)))
+    short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
+    own, closer, tied = np.empty((3, len(known)))
+    step = max(1, BLOCK_PAIRS // len(released))
+    for start in range(0, len(known), step):
+        block = slice(start, start + step)
+        distances = (-2 * known[block]) @ released.T
+        distances += released_norms
+        distances += known_norms[block, None]
+        to_own = np.take_along_axis(distances, true_rows[block, None], 1)
+        own[block] = to_own[:, 0]
+        closer[block], tied[block] = np.count_nonzero(distances < to_own, 1), np.count_nonzero(distances == to_own, 1)
+        _shortlist(distances, start, short_homes, short_distances)
+
+    matched = _matched_distances(short_homes, short_distances, len(known))
+    return Credits((closer == 0) / tied, ((5 - closer) / tied).clip(0, 1), (matched == own) / tied)
+
+
+@numba.njit(cache=True, nogil=True)
+def _shortlist(distances: Floats, first_home: int, homes: Ints, kept: Floats) -> None:
+    """Merge a home × row block into each row's nearest homes, which stay sorted."""
+    farthest = kept[:, -1].copy()
+    for home in range(distances.shape[0]):
+        for row in range(distances.shape[1]):
+            distance = distances[home, row]
+            if distance < farthest[row]:
+                at = kept.shape[1] - 1
+                while at and kept[row, at - 1] > distance:
+                    kept[row, at], homes[row, at] = kept[row, at - 1], homes[row, at - 1]
+                    at -= 1
+                kept[row, at], homes[row, at] = distance, first_home + home
+                farthest[row] = kept[row, -1]
+
+
+def _matched_distances(homes: Ints, distances: Floats, count: int) -> Floats:
+    """Each home's distance to the row that it is given, or NaN if it gets none."""
+    rows, length = homes.shape
+    # Measured from the end of a row's own shortlist, so that the size of that row's noise drops out.
+    gains = distances[:, -1:] - distances
+    # Ties cannot stall the solver on whole numbers. The cap keeps a few huge homes from flattening the rest.
+    best = gains[:, 0][gains[:, 0] > 0]
+    typical = np.median(best) if best.size else 1
+    costs = -2 - np.rint(np.minimum(gains / typical, 1e5) * 1e7)
+    # A spare column for each home lets it go unmatched.
+    tails = np.concatenate([homes.ravel(), np.arange(count)])
+    heads = np.concatenate([np.repeat(np.arange(rows), length), rows + np.arange(count)])
+    graph = csr_array((np.concatenate([costs.ravel(), np.full(count, -1.0)]), (tails, heads)))
+    chosen = min_weight_full_bipartite_matching(graph)[1][homes] == np.arange(rows)[:, None]
+    matched = np.full(count, np.nan)
+    matched[homes[chosen]] = distances[chosen]
+    return matched
