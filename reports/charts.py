@@ -104,6 +104,6 @@ def _numbered(marks: Iterable[tuple[int, Mark]]) -> list[tuple[Point, str]]:
     """Marks that lie close together share a note."""
     notes: dict[Point, list[str]] = {}
     for number, mark in marks:
-        near = (at for at in notes if abs(at[0] - mark.x) < 0.07 and abs(at[1] - max(mark.y, 0)) < 0.07)
+        near = (at for at in notes if abs(at[0] - mark.x) < 0.045 and abs(at[1] - max(mark.y, 0)) < 0.05)
         notes.setdefault(next(near, (mark.x, max(mark.y, 0))), []).append(str(number))
     return [(at, ",".join(numbers)) for at, numbers in notes.items()]

@@ -11,6 +11,7 @@ from reports.tables import markdown
 from reports.wording import counted, plain, with_interval, words
 
 ROUNDING = 0.002  # what the last bits of another machine may do to a score whose interval has no width
+_DECIDING = ("risk", "exposed")
 _SAME_DATA = ("households", "days", "interval_minutes", "truth", "fingerprint")
 
 
@@ -84,7 +85,8 @@ def _verdict_changes(old: Record, new: Record, labels: Labels) -> Iterator[Chang
 
 def _row_changes(old: Record, new: Record, labels: Labels) -> Iterator[Change]:
     before, after = ({row_key(row): row for row in record["results"]} for record in (old, new))
-    widening = _widening(old, new)
+    reseeded = old["seed"] != new["seed"]
+    widening = _widening(len(_DECIDING) * len(before) if reseeded else 1)
     for key in before | after:
         attack, question, secret, defense = key
         names = labels.defenses[defense], f"{labels.attacks[attack]} ({question}{f', {secret}' if secret else ''})"
@@ -94,27 +96,26 @@ def _row_changes(old: Record, new: Record, labels: Labels) -> Iterator[Change]:
             yield Change(*names, "row", "absent", after[key]["verdict"] or "present", fails=False)
         elif "error" in after[key] and "error" not in before[key]:
             yield Change(*names, "row", "ran", f"failed with {after[key]['error']}", fails=True)
-        elif name := _moved_metric(before[key], after[key], widening):
+        elif name := _moved_metric(before[key], after[key], widening, reseeded):
             figures = (with_interval(rows[key]["metrics"].get(name), 3) for rows in (before, after))
             yield Change(*names, words(name), next(figures), next(figures), fails=True)
         elif before[key]["verdict"] != after[key]["verdict"]:
             yield Change(*names, "verdict", str(before[key]["verdict"]), str(after[key]["verdict"]), fails=False)
 
 
-def _widening(old: Record, new: Record) -> float:
+def _widening(figures: int) -> float:
     """Another seed draws all noise anew, so some of many intervals would miss by luck. This is Bonferroni's cure."""
-    figures = sum(len(row["metrics"]) for row in old["results"]) if old["seed"] != new["seed"] else 1
     return NormalDist().inv_cdf(0.025 / max(figures, 1)) / NormalDist().inv_cdf(0.025)
 
 
-def _moved_metric(old: Row, new: Row, widening: float) -> str | None:
+def _moved_metric(old: Row, new: Row, widening: float, reseeded: bool) -> str | None:
     """The first metric that moved, the main score before the others."""
-    for name in (MAIN_SCORE[old["question"]], "risk", *old["metrics"]):
+    deciding = (MAIN_SCORE[old["question"]], *_DECIDING)
+    # Precision and the like hang on a fitted threshold, which other folds, or a lack of any signal, move at will.
+    steady = not reseeded and old["verdict"] in ("leaks", None)
+    for name in (*deciding, *(old["metrics"] if steady else ())):
         before, after = old["metrics"].get(name), new["metrics"].get(name)
-        if before and after and _moved(before, after, widening):
-            return name
-        # Precision comes and goes with a single flagged home; the figures behind a verdict must stay.
-        if before and not after and name in (MAIN_SCORE[old["question"]], "risk", "exposed"):
+        if before and (_moved(before, after, widening) if after else name in deciding):
             return name
     return None
 

@@ -14,7 +14,6 @@ from PIL import Image
 
 from reports.record import Record, RecordError, Row, by_defense, main_score
 
-MAX_BYTES = 1_200_000  # of all images, which keeps the page under 3 MB
 MISSING = 255
 _SHADES = 15  # one more for a missing reading makes four bits a pixel
 _RAMP = [(247, 250, 253), (148, 190, 222), (45, 113, 176), (9, 37, 84)]
@@ -23,6 +22,7 @@ _PALETTE = np.vstack(
 )
 _OVERLAY_PALETTE = np.array([(0, 0, 0), (255, 150, 20), (0, 0, 0)])  # clear, found, outline of the truth
 _OVERLAY_PX = (192, 640)
+_MARKUP_BYTES = 1000  # around a heatmap on the page
 
 
 @dataclass
@@ -35,12 +35,12 @@ class Heatmap:
     found_by: str | None
 
 
-def heatmaps(record: Record) -> tuple[list[Heatmap], int]:
+def heatmaps(record: Record, max_bytes: int) -> tuple[list[Heatmap], int]:
     """As many as fit, taken from each secret in turn, and the number left out."""
     rows, made, size = by_defense(record), [], 0
     for each in filter(None, chain(*zip_longest(*(_draw(picture, rows) for picture in record["pictures"])))):
-        size += len(each.readings) + len(each.runs)
-        if size > MAX_BYTES:
+        size += len(each.readings) * (2 if each.runs else 1) + len(each.runs) + _MARKUP_BYTES
+        if size > max_bytes:
             break
         made.append(each)
     return made, sum(len(picture["heatmaps"]) for picture in record["pictures"]) - len(made)

@@ -10,13 +10,23 @@ from markupsafe import Markup
 from reports import charts, wording
 from reports.heatmaps import heatmaps
 from reports.labels import Labels
-from reports.record import MAIN_SCORE, Record, Row, by_defense, grouped, main_score, topic_of
+from reports.record import MAIN_SCORE, Record, Row, by_defense, grouped, topic_of
 
+MAX_BYTES = 2_950_000
+MAX_PICTURE_BYTES = 1_500_000
 MAX_COLUMNS = 5  # attacks side by side; more would not fit a printed page
 
 
 def render_page(record: Record) -> str:
-    pictures, pictures_left_out = heatmaps(record)
+    """Heatmaps are what gives way to the limit on size."""
+    page = _render(record, MAX_PICTURE_BYTES)
+    if len(page.encode()) > MAX_BYTES:
+        page = _render(record, MAX_BYTES - len(_render(record, 0).encode()))
+    return page
+
+
+def _render(record: Record, picture_bytes: int) -> str:
+    pictures, pictures_left_out = heatmaps(record, picture_bytes)
     return _template().render(
         record=record,
         data=record["data"],
@@ -60,7 +70,6 @@ def _template() -> Template:
         "wording": wording,
         "charts": charts,
         "matrices": _matrices,
-        "main_score": main_score,
         "topic_of": topic_of,
         "grouped": grouped,
         "MAIN_SCORE": MAIN_SCORE,

@@ -10,7 +10,7 @@ from reports.labels import Labels
 from reports.record import MAIN_SCORE, Record, Row, by_defense, grouped, main_score, topic_of
 from reports.wording import number, printable, with_interval, words
 
-_STYLES = {"leaks": "bold red", "holds": "bold green", "inconclusive": "yellow"}
+_STYLES = {"leaks": "bold red", "failed": "red", "holds": "bold green", "inconclusive": "yellow"}
 _WIDE = 120  # columns from which the score and `exposed` have room for their intervals
 
 
@@ -62,6 +62,8 @@ def _print_rows(console: Console, rows: list[Row], labels: Labels) -> None:
             styles = [""] * (len(cells) - 1) + [_STYLES.get(cells[-1], "")]
             table.add_row(*map(Text, cells, styles), style="dim" if row["guess"] else None)
     console.print(table)
+    for reason, own in grouped((row for row in rows if "error" in row), lambda row: row["error"]).items():
+        _say(console, f"{wording.counted(len(own), 'row')} failed with {reason}.", _STYLES["failed"])
 
 
 def _print_published(console: Console, record: Record) -> None:
@@ -99,7 +101,7 @@ def _print_verdicts(console: Console, record: Record, labels: Labels) -> None:
 
 def _details(entry: Row, rows: list[Row], record: Record, labels: Labels) -> list[str]:
     lines = [
-        f"{wording.topic_words(topic_of(row))}, to {labels.attacks[row['attack']]}. "
+        f"{wording.topic_words(topic_of(row))} ({labels.attacks[row['attack']]}). "
         + wording.finding(row, record["settings"])
         for row in wording.leaks(rows)
     ] or [wording.standing_reason(entry)]
@@ -108,7 +110,7 @@ def _details(entry: Row, rows: list[Row], record: Record, labels: Labels) -> lis
             lines.append(f"With {labels.attacks[row['attack']]}, {wording.canaries(row)}.")
         if row["verdict"] is None and main_score(row):
             lines.append(f"The price, for {labels.attacks[row['attack']]} ({row['question']}): {wording.price(row)}.")
-    lines += [f"{title}: {text}" for title, text in wording.assurances(entry)]
+    lines += [f"{title}. {text}" for title, text in wording.assurances(entry, rows)]
     if entry.get("utility_loss") is not None and entry["defense"] != "none":
         costs = (f"{words(use)} {wording.error_words(each['value'])}" for use, each in entry["utility"].items())
         lines.append(f"Error in use: {', '.join(costs)}.")

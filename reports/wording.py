@@ -112,17 +112,18 @@ def finding(row: Row, settings: dict[str, Any]) -> str:
     if not score:
         return ""
     value, chance = score["value"], row.get("chance")
+    unit = "%" if question == "locate" else ""
     if question == "detect" and "curves" in row:
         value, chance = precision_at(row["curves"]["roc"], settings["prevalence"]), settings["prevalence"]
         sentence = f"Of 100 homes flagged, {per_hundred(value)} have {_secret(row['secret'])[0]}"
     elif question == "locate":
-        sentence = f"Of 100 hours that are flagged or true, {per_hundred(value)} are both"
+        sentence = f"The times found overlap the true ones by {per_hundred(value)}%"
     elif question == "identify":
-        sentence = f"Of 100 homes, {per_hundred(value)} are matched to their own series"
-        sentence += f" among {row['population']:,}" if "population" in row else ""
+        among = f" among {row['population']:,}" if "population" in row else ""
+        sentence = f"Of 100 homes, {per_hundred(value)} are matched to their own series{among}"
     else:
-        sentence = f"Of 100 pairs of homes, one in and one out, {per_hundred(value)} are told apart"
-    sentence += "." if chance is None else f"; guessing gets {per_hundred(chance)}."
+        sentence = f"Of 100 pairs of homes, one in and one out, {per_hundred(value)} are ranked right"
+    sentence += "." if chance is None else f"; guessing gets {per_hundred(chance)}{unit}."
     if exposed and exposed["low"] > settings["max_exposed"] and row["metrics"]["risk"]["low"] <= settings["max_risk"]:
         sentence += f" That average hides the {per_hundred(exposed['value'])} in 100 who are singled out."
     return sentence
@@ -144,12 +145,13 @@ def headline(record: Record) -> tuple[str, str]:
     """The verdict that sums the audit up, and the sentence that says it."""
     verdicts = [entry["verdict"] for entry in candidates(record) or record["defenses"]]
     overall = next((each for each in ("holds", "inconclusive", "leaks") if each in verdicts), "inconclusive")
-    if len(verdicts) > 1:
-        holding = verdicts.count("holds")
+    count, holding = len(verdicts), verdicts.count("holds")
+    if count > 1:
+        none, every = ("Neither defense", "Both") if count == 2 else (f"None of the {count} defenses", f"All {count}")
         return overall, {
-            "holds": f"{holding} of the {len(verdicts)} defenses {'holds' if holding == 1 else 'hold'}.",
-            "inconclusive": f"None of the {len(verdicts)} defenses is shown to be safe.",
-            "leaks": f"{'Both' if len(verdicts) == 2 else f'All {len(verdicts)}'} defenses leak.",
+            "holds": f"{holding} of the {count} defenses {'holds' if holding == 1 else 'hold'}.",
+            "inconclusive": f"{none} is shown to be safe.",
+            "leaks": f"{every} defenses leak.",
         }[overall]
     subject = "The defense" if candidates(record) else "The unprotected release"
     return overall, f"{subject} {'is not shown to be safe' if overall == 'inconclusive' else overall}."
@@ -159,7 +161,8 @@ def advice(record: Record) -> str:
     """What to do about it."""
     overall = headline(record)[0]
     if overall == "holds":
-        return "Release only under a defense that holds, and only for the secrets and the kind of homes tested here."
+        best = record["recommendation"].get("text", "")
+        return f"{best} A verdict covers only the secrets and the kind of homes that were tested.".strip()
     if not candidates(record):
         return "Do not release these readings as they are. Try defenses with --defense, or with --suite release."
     if overall == "leaks":
@@ -171,9 +174,11 @@ def error_words(error: float | None) -> str:
     return "not available" if error is None else f"{per_hundred(round(error, 4))}%"
 
 
-def assurances(entry: dict[str, Any]) -> list[tuple[str, str]]:
+def assurances(entry: dict[str, Any], rows: list[Row]) -> list[tuple[str, str]]:
     """What can be said of a defense without attacking it, each under a title."""
     said = []
+    if entry["defense"] != "none" and any(row.get("price") for row in rows):
+        said.append(("A model, not readings", "This verdict is about a trained model. The readings stay unprotected."))
     if given := entry["guarantee"]:
         epsilon, delta, unit, household = (plain(given.get(key)) for key in _GUARANTEE)
         whole = "" if unit == "household" else f" For a whole household, ε = {household}."
@@ -225,10 +230,6 @@ def skipped(record: Record, labels: Labels) -> list[tuple[str, str, str]]:
         for attack, own in grouped(skips, lambda skip: labels.attacks[skip["attack"]]).items():
             lines.append((attack, ", ".join(dict.fromkeys(labels.defenses[skip["defense"]] for skip in own)), reason))
     return [(", ".join(line[0] for line in like), *key) for key, like in grouped(lines, lambda line: line[1:]).items()]
-
-
-def value_of(figure: Figure | None, digits: int = 2) -> str:
-    return number(figure["value"], digits) if figure else "–"
 
 
 def uses(record: Record) -> dict[str, str]:
