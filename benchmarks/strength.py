@@ -24,7 +24,7 @@ HELD_OUT_SHARE = 0.2
 
 # Model-labelled from heatmaps of three surveyed owners: periods with one timer setting, as first day, last day and
 # the hours of each block. No pump was metered on its own. Source: Smart-Grid Smart-City, see docs/simulator.md.
-TIMERS = {
+TIMERS: dict[str, list[tuple[str, str, list[tuple[float, float]]]]] = {
     "10014678": [
         ("2013-03-29", "2013-05-05", [(4, 8), (13.5, 18.5)]),
         ("2013-05-09", "2013-06-20", [(4, 6.5)]),
@@ -59,7 +59,7 @@ def held_out_pump_kw(rng: np.random.Generator, days: int) -> Floats:
     minutes = int(np.clip(60 * rng.uniform(30, 75) * rng.uniform(0.8, 1.5) / flow_m3_per_h, 120, 660))
     programmes = [[(22.0, 1.0)], [(10.0, 1.0)], [(6.0, 0.5), (17.0, 0.5)], [(1.0, 0.4), (9.0, 0.3), (15.0, 0.3)]]
     programme = programmes[rng.choice(4, p=[0.3, 0.3, 0.3, 0.1])]
-    late, clogged, backwash_days = int(rng.integers(-150, 150)), 0, rng.integers(7, 22)
+    late, clogged, backwash_days = int(rng.integers(-150, 150)), 0, int(rng.integers(7, 22))
     low_speed = rng.uniform(0.35, 0.6) if rng.random() < 0.2 else 1
     kw = np.zeros((days + 3) * MINUTES_PER_DAY)
     for day in range(1, days + 1):
@@ -72,7 +72,7 @@ def held_out_pump_kw(rng: np.random.Generator, days: int) -> Floats:
             kw[start : start + length] = full_kw * (1 - 0.006 * clogged) * rng.normal(1, 0.02, length)
             kw[start + length // 2 : start + length] *= low_speed
         if clogged == 0:
-            start = day * MINUTES_PER_DAY + rng.integers(9 * 60, 17 * 60)
+            start = day * MINUTES_PER_DAY + int(rng.integers(9 * 60, 17 * 60))
             kw[start : start + rng.integers(10, 50)] = 1.1 * full_kw
     return kw[MINUTES_PER_DAY : (days + 1) * MINUTES_PER_DAY]
 
@@ -149,7 +149,7 @@ def _timer_runs(owners: Readings, row: int) -> tuple[Bools, Bools]:
     kw, per_hour = owners.kwh[row].ravel() / owners.interval_hours, owners.slots // 24
     on, scored = np.zeros(kw.shape, bool), np.zeros(owners.days, bool)
     for *period, blocks in TIMERS[owners.ids[row]]:
-        first, last = ((date.fromisoformat(str(day)) - owners.first_day).days for day in period)
+        first, last = ((date.fromisoformat(day) - owners.first_day).days for day in period)
         scored[first + 1 : last + 1] = True  # the first day may end a run of an earlier setting
         for day in range(first, last + 1):
             for hours in blocks:

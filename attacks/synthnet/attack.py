@@ -23,7 +23,7 @@ BATCH = 16
 ROUND_STEPS = 64  # steps on one batch of freshly planted homes
 WEIGHING_CELLS = 20_000  # readings examined to weigh the clues, for each step of training
 MAX_LABELLED = 1000  # of each class
-UNLIKELY = 0.05  # a home with a lower score gets no runs
+UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
 NOTHING_LOCATED: tuple[bytes, Floats] = b"", np.empty(0)
 
 
@@ -36,7 +36,7 @@ class SynthNet(Attack):
     needs_truth = False
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1200, "Training steps, of 16 months of readings each.", low=1, high=10**7)
+    steps: int = param(1200, "Training steps, each on 16 windows of 32 days.", low=1, high=10**7)
     rate: float = param(0.003, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
@@ -60,7 +60,7 @@ class SynthNet(Attack):
         return self
 
     def _rule_sizes(self) -> tuple[int, int]:
-        return CLUES, 1 + CLUES + self.network_.traits
+        return CLUES, CLUES + self.network_.traits
 
     def _weigh_clues(self, planter: Planter) -> None:
         """Fit the score on whole periods. It is a probability at even odds, and so on one scale in every fold."""
@@ -71,14 +71,14 @@ class SynthNet(Attack):
             clues.append(examine(self.network_, examples.grid, self.secret_).clues)
             answers.append(examples.shows.max(1))
         shares = np.concatenate(answers)
-        self.clue_rule_ = fit_correction(np.concatenate(clues), shares, np.zeros(len(shares)), np.ones(CLUES))
+        self.clue_rule_ = fit_correction(np.concatenate(clues), shares, np.zeros(len(shares)))
 
     def _learn_labels(self, knowledge: Knowledge, homes: Ints) -> None:
         """Correct the score by what real owners have in common, as far as these homes' labels bear that out."""
         distinct, row = np.unique(knowledge.rows[homes], return_inverse=True)
-        features = np.concatenate([self._features(each) for each in self._examined(knowledge.release.take(distinct))])
-        spreads = np.r_[1, np.full(CLUES, 0.5), np.full(self.network_.traits, 0.15)]
-        self.label_rule_ = fit_correction(features[row], knowledge.truth.labels[homes], features[row, 0], spreads)
+        found = (self._for_labels(each) for each in self._examined(knowledge.release.take(distinct)))
+        features, logits = (np.concatenate(parts)[row] for parts in zip(*found, strict=True))
+        self.label_rule_ = fit_correction(features, knowledge.truth.labels[homes], logits)
 
     def _examined(self, release: Readings) -> Iterator[Findings]:
         members = np.array([self.members_.get(name, self.typical_members_) for name in release.ids])
@@ -88,12 +88,18 @@ class SynthNet(Attack):
             grid = Grid.of(release.take(rows), gain(members[rows], self.typical_members_))
             yield examine(self.network_, grid, self.secret_)
 
-    def _features(self, found: Findings) -> Floats:
-        return np.column_stack([correction(self.clue_rule_, found.clues), found.clues, found.traits])
+    def _shows(self, found: Findings) -> Floats:
+        return expit(correction(self.clue_rule_, found.clues))
+
+    def _for_labels(self, found: Findings) -> tuple[Floats, Floats]:
+        """Features, and logits to correct. These are tempered, since many a real owner shows nothing."""
+        return np.hstack([found.clues, found.traits]), np.arcsinh(2 * correction(self.clue_rule_, found.clues)) / 2
 
     def _scores(self, found: Findings) -> Floats:
-        features = self._features(found)
-        return expit(features[:, 0] + correction(self.label_rule_, features))
+        if not self.label_rule_[-1].any():
+            return self._shows(found)
+        features, logits = self._for_labels(found)
+        return expit(logits + correction(self.label_rule_, features))
 
     def detect(self, release: Readings) -> Floats:
         digest, scores = self._last_located
@@ -109,7 +115,7 @@ class SynthNet(Attack):
             rows = slice(done, done := done + len(found.clues))
             scores[rows] = self._scores(found)
             # Runs are scored for owners, so their chances are taken as if the home were one.
-            owns = scores[rows, None, None].astype(np.float32)
+            owns = self._shows(found)[:, None, None].astype(np.float32)
             chances = regridded(found.chances[:, : release.days], slots) / owns.clip(UNLIKELY)
             runs[rows] = likeliest_runs(chances.clip(0, 1)) & (owns >= UNLIKELY)
         self._last_located = _digest(release), scores  # `detect` is usually asked about the same rows next
@@ -138,7 +144,7 @@ class SynthNet(Attack):
 
 
 def _digest(release: Readings) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(release.kwh)).digest() + repr(release).encode()
+    return hashlib.sha256(np.ascontiguousarray(release.kwh).data).digest() + repr(release).encode()
 
 
 def _divided(knowledge: Knowledge) -> tuple[Ints, Ints]:

@@ -80,12 +80,12 @@ class Planter:
         if sizes is None:
             readings, runs = self._homes(homes)
             grid = Grid.of(self.knowledge.defend(readings))
-            return Examples(grid, runs.astype(np.float32), runs.any(2).astype(np.float32))
+            return Examples(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
         most = min(MAX_MEMBERS, sizes.max(), max(2, MAX_HOME_CELLS // (4 * self.cells)))
         readings, runs = self._homes(max(homes, 2 * most))
         count = min(homes, -(-SUMS_PER_HOME * len(readings) // most))
-        shown = runs.any(2)
-        groups = [self._members(shown.any(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
+        shown = runs.max(2)
+        groups = [self._members(shown.max(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
         sums = (self.knowledge.defend(readings.take(group), np.zeros(len(group), int)) for group in groups)
         grid = Grid.of(join(sums, count), gain(np.array([len(group) for group in groups]), float(np.median(sizes))))
         return Examples(grid, *(np.stack([on[group].mean(0, np.float32) for group in groups]) for on in (runs, shown)))
@@ -129,7 +129,7 @@ class Planter:
         rng, per_hour = self.rng, self.homes.slots / 24
         row, size, shift_h, order = rng.choice(rows), log_uniform(rng, 0.7, 1.4), rng.laplace(0, 0.7), (1, 1)
         if rng.random() < 0.25:
-            size, shift_h, order = log_uniform(rng, 0.35, 2), rng.uniform(-12, 12), rng.choice([1, -1], 2)
+            size, shift_h, order = log_uniform(rng, 0.35, 2), rng.uniform(-12, 12), tuple(rng.choice([1, -1], 2))
         kwh, runs = (
             np.roll(each[row], round(shift_h * per_hour))[:: order[0], :: order[1]]
             for each in (self.homes.kwh, self.runs)

@@ -2,27 +2,27 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from audit.readings import Floats
 
-PRIOR_SDS = (0.003, 0.03, 0.1, 0.3, 1, 3)
+PRIOR_SDS = np.array([0.005, 0.015, 0.05, 0.15, 0.5, 1.5])
 LIMIT_SDS = 5
 
 
-def fit_correction(features: Floats, answers: Floats, logits: Floats, spreads: Floats) -> Floats:
+def fit_correction(features: Floats, answers: Floats, logits: Floats) -> Floats:
     """A rule for what to add to `logits`, which assume even odds, to predict `answers` better.
 
-    `spreads` are the features' relative prior sizes. The overall size is averaged over, each weighted by its
-    evidence (Laplace's approximation), so answers that the features do not explain leave the logits as they are.
+    It is an average over sizes of the weights, each counted by its evidence (Laplace's approximation) and the
+    larger ones thought less likely. So answers that the features do not explain leave the logits as they are.
     """
     centre, scale = features.mean(0), features.std(0) + 1e-3
-    inputs = _inputs(features, centre, scale) * np.append(spreads, 1)
-    share = (answers.sum() + 0.5) / (len(answers) + 1)
-    fits = [_most_probable(inputs * sd, answers, logits + np.log(share / (1 - share))) for sd in PRIOR_SDS]
-    chances = softmax([evidence for _, evidence in fits])
-    weights = (chances * PRIOR_SDS) @ np.array([weights for weights, _ in fits]) * np.append(spreads, 1)
-    return np.stack([np.append(centre, 0), np.append(scale, 1), weights])
+    inputs, share = _inputs(features, centre, scale), (answers.sum() + 0.5) / (len(answers) + 1)
+    weights, evidence = zip(
+        *(_most_probable(inputs * sd, answers, logits + logit(share)) for sd in PRIOR_SDS), strict=True
+    )
+    chances = softmax(evidence - np.log(PRIOR_SDS))
+    return np.stack([np.append(centre, 0), np.append(scale, 1), (chances * PRIOR_SDS) @ np.array(weights)])
 
 
 def no_correction(features: int) -> Floats:
@@ -35,7 +35,9 @@ def correction(rule: Floats, features: Floats) -> Floats:
 
 
 def _inputs(features: Floats, centre: Floats, scale: Floats) -> Floats:
-    return np.column_stack([((features - centre) / scale).clip(-LIMIT_SDS, LIMIT_SDS), np.ones(len(features))])
+    """Standardised, and with a constant so large that the intercept is freer than any weight."""
+    standard = ((features - centre) / scale).clip(-LIMIT_SDS, LIMIT_SDS)
+    return np.column_stack([standard, np.full(len(features), LIMIT_SDS)])
 
 
 def _most_probable(inputs: Floats, answers: Floats, offsets: Floats) -> tuple[Floats, float]:

@@ -64,9 +64,9 @@ class Grid:
     def random_starts(self, rng: np.random.Generator, count: int) -> Ints:
         """First days of windows around days that have readings, as row × window."""
         seen = ~np.isnan(self.kw[:, :, :: SLOTS // 4]).all(2)
-        pick = (rng.random((len(seen), count)) * seen.sum(1)[:, None]).astype(int)
+        pick = (rng.random((len(self.kw), count)) * seen.sum(1)[:, None]).astype(int)
         day = np.take_along_axis(np.argsort(~seen, axis=1, kind="stable"), pick, 1)
-        return np.clip(day - rng.integers(DAYS, size=day.shape), 0, seen.shape[1] - DAYS)
+        return np.clip(day - rng.integers(DAYS, size=day.shape), 0, self.kw.shape[1] - DAYS)
 
     def windows(self, starts: Ints) -> Windows:
         """The windows from these first days, row after row."""
