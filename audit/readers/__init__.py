@@ -26,7 +26,7 @@ def _bytes(fleet: Fleet) -> int:
 
 
 def open_fleet(sources: Sequence[Any], options: FileOptions) -> tuple[Fleet, dict[str, Any]]:
-    """The homes in these files between --from and --to, sorted by id, and plain facts about their quality, without ids."""
+    """The homes in these files between --from and --to, sorted by id, and counts that describe their quality."""
     found = read_sources(sources, options)
     for note in found.notes:
         logging.getLogger(__name__).warning("%s", note)

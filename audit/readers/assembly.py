@@ -12,11 +12,10 @@ from audit.readers.overlaps import Series, without_overlaps
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
 from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader
-from audit.readers.shelf import MEMORY_BYTES, Shelf, ShelvedFleet
+from audit.readers.shelf import MEMORY_BYTES, Shelf, ShelvedFleet, Spilled
 from audit.readers.stamps import spell_minute
 from audit.readings import MINUTES_PER_DAY
 
-BLOCK_RECORDS = 1_000_000
 MAX_CELLS_PER_READING = 1000
 Found = list[tuple[Channel, Records]]
 
@@ -35,7 +34,7 @@ class _Coarser(Exception):
 
 class Assembly:
     def __init__(self, store: Store) -> None:
-        store.flush()
+        store.close()
         if not store.spans:
             raise AuditError(_why_nothing(store))
         self.store, self.names = store, np.array(list(store.homes), object)
@@ -45,7 +44,7 @@ class Assembly:
         ]
         self.days = max(days) - min(days) + 3  # a spare day at both ends, for end stamps and rounding
         self.axis = Axis((min(days) - 1) * MINUTES_PER_DAY, self.days * MINUTES_PER_DAY)
-        self.homes_per_block = max(1, BLOCK_RECORDS // max(int(store.records_per_home().max()), 48 * self.days))
+        self.homes_per_block = store.homes_per_block(48 * self.days)
         self.interval = 1
 
     def fleet(self) -> tuple[ShelvedFleet, Tally]:
@@ -56,7 +55,7 @@ class Assembly:
                 continue
 
     def _fleet(self) -> tuple[ShelvedFleet, Tally]:
-        reader, shelf, blocks = SeriesReader(self.axis), Shelf(), []
+        reader, shelf, blocks = SeriesReader(self.axis), Shelf(), list[np.ndarray | Spilled]()
         tally = Tally(self.axis, reader.counts)
         places = np.full((len(self.names), 2), -1)
         starts = range(0, len(self.names), self.homes_per_block)
@@ -94,10 +93,13 @@ class Assembly:
             if channel.clock not in self.shifts:  # only blanks
                 continue
             minutes = records.minutes + np.int32(self.shifts[channel.clock] - self.axis.origin)
-            records = records._replace(homes=0, minutes=records.homes * np.int32(self.axis.span) + minutes)
+            positions = records.homes
+            positions *= self.axis.span  # in place, since fresh memory costs more than the arithmetic
+            positions += minutes
+            records = records._replace(homes=0, minutes=positions)
             if minutes.min() < 0 or minutes.max() >= self.axis.span:  # blanks again
                 records = records.where((minutes >= 0) & (minutes < self.axis.span))
-            found += [(channel, records)] if len(records.values) else []
+            found += [(channel, records.in_order())] if len(records.values) else []
         return found
 
     def _in_period(self, records: Records) -> Records:
@@ -156,7 +158,7 @@ class Assembly:
         else:
             covered = np.bincount(slots, np.broadcast_to(records.lengths, len(slots)), cells)
             if covered.max() > self.interval:
-                raise Clash(covered.argmax() * self.interval, is_overlap=True)
+                raise Clash(int(covered.argmax()) * self.interval, is_overlap=True)
             grid = np.where(covered == self.interval, np.bincount(slots, records.values, cells), np.nan).astype(
                 np.float32
             )

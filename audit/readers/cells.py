@@ -63,6 +63,8 @@ class Memo:
     def _results(self, cells: pa.Array) -> np.ndarray:
         if self.known is None or self.known.type != cells.type or len(self.known) > 4 * len(cells) + 100_000:
             self.known, self.results = cells[:0], self.results[:0]
+        if self.known.equals(cells):
+            return self.results
         fresh = cells.filter(pc.invert(pc.is_in(cells, self.known)))
         if len(fresh):
             results = np.array([self.function(_text(cell)) for cell in fresh.to_pylist()], self.dtype)
@@ -137,7 +139,8 @@ class Numbers:
             return as_numpy(column if column.type == pa.float32() else column.cast(pa.float64(), safe=False))
         column = column.cast(pa.string())
         if self.mark is None:
-            self.mark = decimal_mark(distinct(column, 2000), self.delimiter, whole_is_usual)
+            below_one = [cell for cell in distinct(column[:50]) if cell.startswith(("0.", "0,"))]
+            self.mark = decimal_mark(below_one or distinct(column, 2000), self.delimiter, whole_is_usual)
         with suppress(pa.ArrowInvalid):
             if self.mark != ",":
                 return as_numpy(column.cast(pa.float64()))

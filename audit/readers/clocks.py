@@ -60,7 +60,7 @@ def _offsets(zone: ZoneInfo, minute: int) -> tuple[int, int]:
 
 
 def wall_offsets(minutes: np.ndarray, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:
-    """The offset of each wall-clock stamp before and after a clock change. They differ in a repeated or skipped hour."""
+    """Each stamp's offset before and after a clock change. They differ in a repeated or skipped hour."""
     days, which = np.unique(minutes // MINUTES_PER_DAY, return_inverse=True)
     starts = (days * MINUTES_PER_DAY).tolist()
     around = np.array([(_offsets(zone, at - 120)[0], _offsets(zone, at + MINUTES_PER_DAY + 120)[1]) for at in starts])

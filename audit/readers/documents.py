@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 from audit.errors import AuditError
 
@@ -90,7 +90,7 @@ class Document:
 
     def chunks(self) -> Iterator[bytes]:
         with damaged(*_ARCHIVE_ERRORS), self.open() as file:
-            while chunk := file.read(CHUNK_BYTES):
+            while chunk := file.read(CHUNK_BYTES if self.max_bytes else _to_line_end(file)):
                 self.check_size(file.tell())
                 yield chunk
 
@@ -118,13 +118,22 @@ class Document:
         rest = b""
         for chunk in self.utf8():
             if cut := (chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r") + 1):
-                yield b"".join((rest, memoryview(chunk)[:cut]))
+                yield rest + chunk[:cut]
                 rest = b""
             rest += chunk[cut:]
             if len(rest) > MAX_LINE_BYTES:
                 raise AuditError(f"It has a line of over {MAX_LINE_BYTES >> 20} MB, past the limit.")
         if rest.strip(b"\x1a\0 "):
             yield rest
+
+
+def _to_line_end(file: BinaryIO) -> int:
+    """The size of a chunk that ends with a line, which saves copying it."""
+    start = file.tell()
+    file.seek(start + CHUNK_BYTES)
+    size = CHUNK_BYTES + len(file.readline(CHUNK_BYTES))
+    file.seek(start)
+    return size
 
 
 def _hidden(place: PurePath) -> bool:

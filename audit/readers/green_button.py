@@ -15,7 +15,8 @@ from audit.readers.stamps import interval_lengths
 from audit.readers.vocabulary import Meaning, Rank
 
 _UNITS = {"72": "Wh", "38": "W"}
-_OTHER_UNITS = {"169": "gas or water", "42": "gas or water", "119": "gas or water", "128": "gas or water"}
+_VOLUME_UNITS = ("42", "119", "128", "169")
+_OTHER_COMMODITIES = ("7", "8", "9")
 _FLOWS = {
     "19": Meaning("export"),
     "4": Meaning("net", rank=Rank.NET),
@@ -112,9 +113,10 @@ def _only(fitting: Sequence[_Entry], known: Sequence[_Entry], what: str) -> _Ent
     return None
 
 
-def _whole(text: str, limit: int, what: str) -> int:
+def _whole(fields: dict[str, str], key: str, limit: int) -> int:
+    text = fields.get(key) or "0"
     if not re.fullmatch(r"[-+]?\d{1,9}", text) or abs(int(text)) > limit:
-        raise AuditError(f"Its {what} is not valid.")
+        raise AuditError(f"Its {key} is not valid.")
     return int(text)
 
 
@@ -124,54 +126,50 @@ def read_green_button(document: Document, store: Store) -> list[str]:
     points, meters, types, zones, blocks = (entries[kind] for kind in _KINDS)
     by_meter: dict[_Entry | None, list[_Entry]] = defaultdict(list)
     owners = {link: meter for meter in meters for link in (*meter.related, f"{meter.link}/IntervalBlock")}
-    for block in blocks:
+    for block in (block for block in blocks if len(block.readings)):
         owner = owners.get(block.link) or owners.get(block.up)
         by_meter[owner or _only([each for each in meters if each.owns(block)], meters, "MeterReading")].append(block)
-    if not any(len(block.readings) for block in blocks):
+    if not by_meter:
         raise NoReadings("It has no interval readings. Billing summaries cannot be audited.")
     for meter, its_blocks in by_meter.items():
         anchor = meter or its_blocks[0]
         point = _only([each for each in points if each.owns(anchor)], points, "UsagePoint")
         kind = _only([each for each in types if each.link in anchor.related], types, "ReadingType")
         zone = next((each for each in zones if point and each.link in point.related), zones[0] if zones else None)
-        fields = kind.fields if kind else {}
-        unit = _UNITS.get(fields.get("uom", "")) if fields.get("uom") else store.options.unit
-        is_gas = (point and point.fields.get("kind") not in (None, "", "0")) or fields.get("commodity") in (
-            "7",
-            "8",
-            "9",
-        )
-        if is_gas or (fields.get("uom") and not unit):
-            store.passed_over.add(
-                "gas or water" if is_gas else _OTHER_UNITS.get(fields["uom"], "reactive energy or other quantities")
-            )
+        fields = (kind.fields if kind else {}) | (zone.fields if zone else {})
+        if reason := _not_electricity(point, fields):
+            store.passed_over.add(reason)
             continue
-        if not unit:
-            raise AuditError("It has no ReadingType to give the unit. Give --unit kWh, Wh, kW or W.")
-        meaning = _FLOWS.get(fields.get("flowDirection", ""), Meaning())
-        meaning = meaning._replace(register=fields.get("accumulationBehaviour") in _COUNTERS)
-        offset = _whole((zone and zone.fields.get("tzOffset")) or "0", 14 * 3600, "tzOffset") // 60
-        clock = store.clock("Green Button", offset)
-        clock.saw(offset)
-        scale = KWH_PER_UNIT[unit] * 10.0 ** _whole(
-            fields.get("powerOfTenMultiplier") or "0", 12, "powerOfTenMultiplier"
-        )
-        starts, durations, values = np.concatenate([block.readings for block in its_blocks]).T
-        if len(values):
-            found = re.search(r"UsagePoint/([^/]+)", (point or anchor).link)
-            records = Records(
-                store.home(_home(found[1] if found else "", point, points) or document.home),
-                np.round(starts / 60).astype(np.int64),
-                values * scale,
-                0 if meaning.register else interval_lengths(np.round(durations / 60).astype(np.int64)),
-            )
-            store.add(Channel(meaning, clock, unit in POWER_UNITS, not meaning.register), records)
-            understood.add(f"{meaning} in {unit}")
+        home = store.home(_home(point or anchor, points) or document.home)
+        understood.add(_store(home, fields, np.concatenate([block.readings for block in its_blocks]), store))
     return sorted(understood)
 
 
-def _home(name: str, point: _Entry | None, points: Sequence[_Entry]) -> str:
-    """A short number counts the usage points of one customer, so the customer's part of the link goes with it."""
-    if point and (len(name) < 4 or sum(each.link.endswith(f"/{name}") for each in points) > 1):
-        return "/".join(point.link.split("/")[-4:])
-    return name
+def _not_electricity(point: _Entry | None, fields: dict[str, str]) -> str | None:
+    is_other_service = point and point.fields.get("kind") not in (None, "", "0")
+    if is_other_service or fields.get("commodity") in _OTHER_COMMODITIES or fields.get("uom") in _VOLUME_UNITS:
+        return "gas or water"
+    return "reactive energy or other quantities" if fields.get("uom") not in (None, "", *_UNITS) else None
+
+
+def _store(home: int, fields: dict[str, str], readings: np.ndarray, store: Store) -> str:
+    if not (unit := _UNITS.get(fields.get("uom", "")) or store.options.unit):
+        raise AuditError("It has no ReadingType to give the unit. Give --unit kWh, Wh, kW or W.")
+    is_register = fields.get("accumulationBehaviour") in _COUNTERS
+    meaning = _FLOWS.get(fields.get("flowDirection", ""), Meaning())._replace(register=is_register)
+    offset = _whole(fields, "tzOffset", 14 * 3600) // 60
+    clock = store.clock("Green Button", offset)
+    clock.saw(offset)
+    starts, lengths = np.round(readings[:, :2].T / 60).astype(np.int64)
+    values = readings[:, 2] * KWH_PER_UNIT[unit] * 10.0 ** _whole(fields, "powerOfTenMultiplier", 12)
+    records = Records(home, starts, values, 0 if is_register else interval_lengths(lengths))
+    store.add(Channel(meaning, clock, unit in POWER_UNITS, not is_register), records)
+    return f"{meaning} in {unit}"
+
+
+def _home(entry: _Entry, points: Sequence[_Entry]) -> str:
+    """The usage point's id. A short one only counts the points of one customer, so the customer's goes with it."""
+    if not (found := re.search(r"(?:[^/]+/){0,2}UsagePoint/([^/]+)", entry.link)):
+        return entry.link if len(points) > 1 else ""
+    is_shared = sum(point.link.endswith(f"/{found[1]}") for point in points) > 1
+    return found[0] if len(found[1]) < 4 or is_shared else found[1]

@@ -5,10 +5,11 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from audit.readers.vocabulary import clean
 
 Batch = list[pa.Array]
 BATCH_CELLS = 1_500_000
+MAX_WORKBOOK_CELLS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Grid:
     header: tuple[str, ...] | None = None  # None where it is one of the rows
     title: str = ""  # of a sheet
     delimiter: str = ""
+
+
+def widened(batch: Batch, width: int) -> Batch:
+    return batch + [pa.nulls(len(batch[0]), pa.string())] * (width - len(batch))
 
 
 def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
@@ -49,7 +55,7 @@ def grids_of(document: Document) -> list[Grid]:
 
 def delimiter_of(chunk: bytes) -> str:
     """The separator that most lines have. The comma comes last, since it is also a decimal mark."""
-    lines = [re.sub(rb'"[^"]*"', b"", line) for line in chunk[:200_000].splitlines()[:200] if line.strip()]
+    lines = [re.sub(rb'"[^"]*"', b"", line) for line in chunk[:200_000].splitlines()[:100] if line.strip()]
     counts = {mark: sum(mark.encode() in line for line in lines) for mark in "\t;|,"}
     most = max(counts.values())
     if most < len(lines) / 4:
@@ -64,15 +70,18 @@ def csv_rows(chunk: bytes, delimiter: str) -> list[list[str]]:
 
 
 def _cells(delimiter: str, chunk: bytes) -> Batch:
-    """Arrow reads rows of one length. Preambles and ragged rows go through the slower csv module first."""
+    """Arrow reads rows of one length. The parts with a preamble or ragged rows go through the slower csv module."""
     if delimiter != " " or b"  " not in chunk:
-        first_line = re.match(rb"[^\r\n]*", chunk)
-        try:
-            batch = _rectangle(chunk, delimiter, len((csv_rows(first_line[0], delimiter) or [[""]])[0]))
+        with suppress(pa.ArrowInvalid):
+            first_row = csv_rows(io.BytesIO(chunk).readline(), delimiter)
+            batch = _rectangle(chunk, delimiter, max([1, *map(len, first_row[:1])]))
             if b'"' not in chunk or not any(map(_has_line_break, batch)):
                 return batch
-        except pa.ArrowInvalid:
-            pass
+    middle = chunk.find(b"\n", len(chunk) // 2, -1) + 1
+    if middle > 50_000 and chunk.count(b'"', 0, middle) % 2 == 0:
+        halves = [_cells(delimiter, half) for half in (chunk[:middle], chunk[middle:])]
+        width = max(map(len, halves))
+        return [pa.concat_arrays(pair) for pair in zip(*(widened(half, width) for half in halves), strict=True)]
     rows = csv_rows(chunk, delimiter)
     if b'"' in chunk and any(cell.count("\n") > 5 or cell.endswith("\n") for cell in chain.from_iterable(rows)):
         raise AuditError("A quotation mark is never closed, so the rows after it cannot be told apart.")
@@ -108,12 +117,16 @@ def _padded(rows: Sequence[Sequence[Any]]) -> Batch:
 def _sheets(document: Document) -> list[Grid]:
     from python_calamine import CalamineError, load_workbook
 
-    def batches(rows: list[list[Any]]) -> Iterator[Batch]:
-        yield _padded([[_cell_text(cell) for cell in row] for row in rows])
+    def batches(sheet: Any) -> Iterator[Batch]:
+        rows = ([_cell_text(cell) for cell in row] for row in sheet.iter_rows())
+        while some := list(islice(rows, _batch_rows(sheet.width))):
+            yield _padded(some)
 
     with damaged(CalamineError, OSError), load_workbook(io.BytesIO(b"".join(document.chunks()))) as book:
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
-    return [Grid("workbook", partial(batches, rows), title=name) for name, rows in sheets.items() if rows]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    if sum(sheet.height * sheet.width for sheet in sheets) > MAX_WORKBOOK_CELLS:
+        raise AuditError(f"It spans over {MAX_WORKBOOK_CELLS:,} cells, past the limit. Save it as CSV.")
+    return [Grid("workbook", partial(batches, sheet), title=sheet.name) for sheet in sheets if sheet.height]
 
 
 def _cell_text(cell: Any) -> str:

@@ -1,4 +1,4 @@
-"""AEMO NEM12: a 200 record names a channel, each 300 record below it is a day, and 400 records flag parts of that day."""
+"""AEMO NEM12: a 200 record names a channel, each 300 record below it is a day, and 400 records flag its parts."""
 
 import re
 from collections import defaultdict
@@ -46,6 +46,10 @@ class _Day:
     updated: float
 
 
+def _has_quality(record: list[str]) -> bool:
+    return any(_QUALITY.fullmatch(cell.strip()) for cell in record[-6:])
+
+
 def _records(document: Document) -> Iterator[list[str]]:
     delimiter, record = None, list[str]()
     for chunk in document.lines():
@@ -56,7 +60,7 @@ def _records(document: Document) -> Iterator[list[str]]:
             if not row:
                 continue
             row[0] = row[0].strip()
-            is_open = record[:1] == ["300"] and not any(map(_QUALITY.fullmatch, map(str.strip, record[:-7:-1])))
+            is_open = record[:1] == ["300"] and not _has_quality(record)
             if is_open and row[0] not in _RECORD_TYPES:  # a day that was broken over several lines
                 record += row
                 continue
@@ -91,7 +95,7 @@ def _stream(record: list[str], store: Store) -> _Stream | None:
 def _day(record: list[str], home: int, length: int) -> _Day:
     count = MINUTES_PER_DAY // length
     quality, _, _, updated, *_ = [*map(str.strip, record[2 + count :]), "", "", "", ""]
-    if not _QUALITY.fullmatch(quality) and (quality or len(record) < 2 + count):
+    if not _QUALITY.fullmatch(quality) and (quality or len(record) < 2 + count or _has_quality(record)):
         raise AuditError(
             f"A 300 record does not have the {count} values that an interval length of {length} minutes needs."
         )
@@ -137,10 +141,10 @@ def read_nem12(document: Document, store: Store) -> list[str]:
             understood.add(stream.suffix)
         elif kind == "400" and day:
             _flag_part(record, day)
-        elif (home is not None and kind not in _RECORD_TYPES and any(map(str.isdecimal, kind))) or (
-            kind == "300" and home is None
-        ):
-            raise AuditError("A line is not a NEM12 record, or a 300 record has no 200 record above it.")
+        elif kind == "300" and home is None:
+            raise AuditError("A 300 record has no 200 record above it.")
+        elif kind not in _RECORD_TYPES and home is not None and (kind[:1].isdecimal() or len(record) > 8):
+            raise AuditError("A line among its records is not a NEM12 record.")
     for each, days in waiting.items():
         _store_days(each, days, store)
     return [f"{suffix} is {_DIRECTIONS[suffix[0]]}" for suffix in sorted(understood)]
@@ -148,21 +152,12 @@ def read_nem12(document: Document, store: Store) -> list[str]:
 
 def _store_days(stream: _Stream, days: list[_Day], store: Store) -> None:
     count = MINUTES_PER_DAY // stream.length
-    homes, starts, updated = (
-        np.array(each) for each in zip(*((day.home, day.minute, day.updated) for day in days), strict=True)
-    )
     records = Records(
-        np.repeat(homes.astype(np.int32), count),
-        (starts[:, None] + stream.length * np.arange(count)).ravel(),
+        np.repeat([day.home for day in days], count),
+        np.add.outer([day.minute for day in days], stream.length * np.arange(count)).ravel(),
         np.concatenate([day.values for day in days]) * stream.kwh_per_unit,
         stream.length,
-        np.repeat(updated, count),
+        np.repeat([day.updated for day in days], count),
     )
-    store.add(
-        Channel(
-            Meaning(_DIRECTIONS[stream.suffix[0]], stream.suffix, rank=Rank.TARIFF),
-            store.clock("NEM12"),
-            is_per_interval=True,
-        ),
-        records,
-    )
+    meaning = Meaning(_DIRECTIONS[stream.suffix[0]], stream.suffix, Rank.TARIFF)
+    store.add(Channel(meaning, store.clock("NEM12"), is_per_interval=True), records)

@@ -72,7 +72,9 @@ class Tally:
         gaps = (stops - starts)[(starts > 0) & (stops < kwh.shape[1])]
         self.longest_gap_minutes = max(self.longest_gap_minutes, interval * int(gaps.max(initial=0)))
         self.counts.update(
-            gaps=len(gaps), readings=kwh.size - np.count_nonzero(missing), exporting_households=(lowest < 0).sum()
+            gaps=len(gaps),
+            readings=int(kwh.size - np.count_nonzero(missing)),
+            exporting_households=int((lowest < 0).sum()),
         )
         self.zero_homes += names[(lowest == 0) & (highest == 0)].tolist()
         self.peak_homes += names[np.fmax(highest, -lowest) * 60 / interval > ABSURD_KW].tolist()

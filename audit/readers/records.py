@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,8 @@ from audit.readers.vocabulary import Meaning
 from audit.readings import MINUTES_PER_DAY
 
 MAX_SPAN_YEARS = 30
-PIECE_RECORDS = 4_000_000
+BLOCK_RECORDS = 1_000_000
+PIECE_RECORDS = 3_000_000
 KWH_PER_UNIT = {"MWh": 1000.0, "kWh": 1.0, "Wh": 0.001, "kW": 1.0, "W": 0.001}
 POWER_UNITS = ("kW", "W")
 _FAR_MINUTES = 150_000_000  # 285 years from 1970; it fits 32 bits
@@ -40,6 +43,10 @@ class Records(NamedTuple):
 
     def where(self, rows: Any) -> "Records":
         return Records(*(each[rows] if np.ndim(each) else each for each in self))
+
+    def in_order(self) -> "Records":
+        is_sorted = (self.minutes[1:] >= self.minutes[:-1]).all()
+        return self if is_sorted else self.where(np.argsort(self.minutes, kind="stable"))
 
     @classmethod
     def joined(cls, parts: Sequence["Records"]) -> "Records":
@@ -79,7 +86,8 @@ class Store:
         self.zone = zone_named(self.options.timezone) if self.options.timezone else None
         self.period = (minutes_of(first) if first else -(2**50), minutes_of(last) + MINUTES_PER_DAY if last else 2**50)
         self._clocks: dict[object, Clock] = {}
-        self._shelf = Shelf()
+        self._shelf, self._worker = Shelf(), ThreadPoolExecutor(1)
+        self._shelving = self._worker.submit(self._shelve, {})
         self._waiting: dict[Channel, list[Records]] = defaultdict(list)
         self._waiting_records = 0
         self._pieces: dict[Channel, list[_Piece]] = defaultdict(list)
@@ -116,7 +124,7 @@ class Store:
         # Rows that are sorted by time are gathered first, so that a home ends up in few pieces.
         is_few_homes = len(values) > 30_000 + 1000 * int(np.ptp(records.homes))
         if is_few_homes or self._waiting_records >= PIECE_RECORDS:
-            self.flush()
+            self._flush()
         return None
 
     def _extend_span(self, clock: Clock, first: int, last: int) -> None:
@@ -129,28 +137,42 @@ class Store:
                 "years. If one is stray, leave it out with --from or --to."
             )
 
-    def flush(self) -> None:
-        while self._waiting:
-            channel, parts = self._waiting.popitem()
-            records = Records.joined(parts)
-            del parts
+    def _flush(self) -> None:
+        """Sorts and shelves what is waiting, while reading goes on."""
+        self._shelving.result()
+        self._shelving = self._worker.submit(self._shelve, self._waiting)
+        self._waiting, self._waiting_records = defaultdict(list), 0
+
+    def close(self) -> None:
+        self._shelving.result()
+        self._worker.shutdown()
+        self._shelve(self._waiting)
+
+    def _shelve(self, waiting: dict[Channel, list[Records]]) -> None:
+        for channel in list(waiting):
+            records = Records.joined(waiting.pop(channel))
             homes = np.broadcast_to(records.homes, len(records.values))
             if (homes[1:] < homes[:-1]).any():
-                narrow = homes.astype(np.min_scalar_type(len(self.homes)))  # 16 bits sort by radix
-                records = records.where(np.argsort(narrow, kind="stable"))
-                homes = records.homes
-            bounds = np.concatenate([[0], np.flatnonzero(homes[1:] != homes[:-1]) + 1, [len(homes)]])
+                narrow = homes.astype(np.min_scalar_type(homes.max()))  # up to 16 bits sort by radix
+                order, counts = np.argsort(narrow, kind="stable"), np.bincount(homes)
+                records = records._replace(homes=0).where(order)
+                own, bounds = np.flatnonzero(counts), np.append(0, counts[counts > 0].cumsum())
+            else:
+                bounds = np.concatenate([[0], np.flatnonzero(homes[1:] != homes[:-1]) + 1, [len(homes)]])
+                own = homes[bounds[:-1]]
             fields = [self._shelf.put(each) if np.ndim(each) else each for each in records[1:]]
-            own = homes[bounds[:-1]].astype(np.int32)
-            self._pieces[channel].append(_Piece(own, bounds.astype(np.int32), range(own[0], own[-1] + 1), fields))
-        self._waiting_records = 0
+            self._pieces[channel].append(
+                _Piece(own.astype(np.int32), bounds.astype(np.int32), range(own[0], own[-1] + 1), fields)
+            )
 
-    def records_per_home(self) -> np.ndarray:
-        counts = np.zeros(len(self.homes), np.int64)
-        for pieces in self._pieces.values():
-            for piece in pieces:
-                counts[piece.homes] += np.diff(piece.bounds)
-        return counts
+    def homes_per_block(self, least_per_home: int) -> int:
+        """Small blocks stay in the cache, but each has to visit every piece that its homes are in."""
+        records, pieces = np.zeros((2, len(self.homes)), np.int64)
+        for piece in chain.from_iterable(self._pieces.values()):
+            records[piece.homes] += np.diff(piece.bounds)
+            pieces[piece.homes] += 1
+        size = BLOCK_RECORDS * np.clip(pieces.max() / 64, 1, 4)
+        return max(1, int(size // max(records.max(), least_per_home)))
 
     def of_homes(self, start: int, stop: int) -> Iterator[tuple[Channel, Records]]:
         """The records of these homes, which are numbered from `start`."""
@@ -162,7 +184,7 @@ class Store:
                 first, last = homes.searchsorted(np.array([start, stop], np.int32))
                 if first < last:
                     rows = slice(bounds[first], bounds[last])
-                    numbers = np.repeat(homes[first:last] - start, np.diff(bounds[first : last + 1]))
+                    numbers = np.repeat(homes[first:last] - start, bounds[first + 1 : last + 1] - bounds[first:last])
                     parts.append(Records(numbers, *(each if np.isscalar(each) else each[rows] for each in fields)))
             if parts:
                 yield channel, Records.joined(parts)

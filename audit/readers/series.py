@@ -46,9 +46,7 @@ class Clash(Exception):
 
 def without_repeats(records: Records, counts: Counter[str]) -> Records:
     """Sorted, and one record a minute: the latest revision, and a number before a blank."""
-    if (records.minutes[1:] > records.minutes[:-1]).all():
-        return records
-    records = records.where(np.argsort(records.minutes, kind="stable"))
+    records = records.in_order()
     same = records.minutes[1:] == records.minutes[:-1]
     if not same.any():
         return records

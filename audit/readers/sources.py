@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,38 +45,33 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "iloc")
 
 
-def _parts(sources: Sequence[Any], options: FileOptions) -> Iterator[Any]:
-    names = [Path(source).name for source in sources if is_path(source)]
-    is_crowded = len(set(names)) < len(names) or (
-        len(names) > 1 and any(Path(each).is_dir() for each in sources if is_path(each))
-    )
-    truth = [Path(each).resolve() for key in ("labels", "runs") if is_path(each := getattr(options, key, None))]
-    seen = set()
-    for source in sources:
-        if is_path(source):
-            if (resolved := Path(source).resolve()) not in seen:
-                seen.add(resolved)
-                found = documents_at(Path(source), PurePath(source) if is_crowded else None)
-                yield from (each for each in found if each.named or Path(each.name).resolve() not in truth)
-        elif is_frame(source) or isinstance(source, Readings):
-            yield source
-        else:
-            raise AuditError(f"Readings come from a path, a DataFrame or Readings, not from {type(source).__name__}.")
+def _parts(sources: Sequence[Any], options: FileOptions) -> list[Any]:
+    """Documents, DataFrames and `Readings`."""
+    if odd := [each for each in sources if not (is_path(each) or is_frame(each) or isinstance(each, Readings))]:
+        raise AuditError(f"Readings come from a path, a DataFrame or Readings, not from {type(odd[0]).__name__}.")
+    paths = list({Path(source).resolve(): Path(source) for source in sources if is_path(source)}.values())
+    # A file's name may become a home's id, so names that could collide keep their folders.
+    may_collide = len({path.stem for path in paths}) < len(paths) or (len(paths) > 1 and any(map(Path.is_dir, paths)))
+    truth = {
+        Path(str(getattr(options, key, ""))).resolve()
+        for key in ("labels", "runs")
+        if is_path(getattr(options, key, None))
+    }
+    found = [document for path in paths for document in documents_at(path, path if may_collide else None)]
+    documents = [each for each in found if each.named or Path(each.name).resolve() not in truth]
+    return documents + [source for source in sources if not is_path(source)]
+
+
+def _all_grids(parts: Sequence[Any]) -> Iterator[Grid]:
+    for part in parts:
+        with suppress(AuditError):  # it is raised again when that part's turn comes
+            if not isinstance(part, Readings):
+                yield from [frame_grid(part)] if is_frame(part) else grids_of(part)
 
 
 def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
-    store, parts = Store(options), list(_parts(sources, options))
-
-    def all_grids() -> Iterator[Grid]:
-        for part in parts:
-            try:
-                yield from (
-                    [] if isinstance(part, Readings) else [frame_grid(part)] if is_frame(part) else grids_of(part)
-                )
-            except AuditError:
-                continue  # it is raised again when that part's turn comes
-
-    reader, files, skipped = TableReader(store, all_grids), [], []
+    store, parts = Store(options), _parts(sources, options)
+    reader, files, skipped = TableReader(store, partial(_all_grids, parts)), [], []
     for number, part in enumerate(parts, 1):
         name = part.name if isinstance(part, Document) else f"{type(part).__name__} {number}"
         try:
@@ -88,32 +85,31 @@ def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
         raise skipped[0]
     with naming(files[0]["name"] if len(parts) == 1 else ""):
         fleet, tally = Assembly(store).fleet()
-    tally.counts.update(
-        files=len(parts) - len(skipped), skipped_files=len(skipped), skipped_rows=store.counts["skipped_rows"]
-    )
-    return Reading(
-        fleet, tally, files, [f"Passed over {error}" for error in skipped[:10]] + _notes(store, tally, fleet)
-    )
+    tally.counts.update(files=len(parts) - len(skipped), skipped_files=len(skipped))
+    tally.counts.update(store.counts)
+    notes = [f"Passed over {error}" for error in skipped[:10]]
+    return Reading(fleet, tally, files, [*notes, *_notes(store, tally, MINUTES_PER_DAY // fleet.slots)])
 
 
-def _notes(store: Store, tally: Tally, fleet: ShelvedFleet) -> list[str]:
-    counts, interval = tally.counts, MINUTES_PER_DAY // fleet.slots
-    is_like_ends = interval < MINUTES_PER_DAY and [minute % MINUTES_PER_DAY for minute in tally.extent] == [interval, 0]
-    is_unsure = store.options.stamps is None and not any(clock.at_end or clock.has_ends for clock in store.spans)
-    is_utc = any(clock.offset_minutes == 0 and not clock.zone for clock in store.spans)
-    notes = {
-        f"Intervals are mixed, so finer readings were summed to the longest, {interval} minutes.": counts[
-            "summed_readings"
-        ],
-        f"{counts['off_grid']:,} stamps were moved to the nearest slot.": counts["off_grid"],
-        f"{counts['empty_households']:,} homes have no reading and are left out.": counts["empty_households"],
-        f"Readings of {' and '.join(sorted(store.passed_over))} are left out.": store.passed_over,
-        "Some values only rise, so they were read as a register.": tally.has_unnamed_register,
-        "The last stamp is midnight and the first is not. If they mark ends, give --stamps end.": is_like_ends
-        and is_unsure,
-        "The stamps are in UTC. For local time, give --timezone.": is_utc,
-    }
-    return [note for note, applies in notes.items() if applies]
+def _notes(store: Store, tally: Tally, interval: int) -> Iterator[str]:
+    counts, clocks = tally.counts, store.spans
+    if counts["summed_readings"]:
+        yield f"Intervals are mixed, so finer readings were summed to the longest, {interval} minutes."
+    if counts["monthly"]:
+        yield f"{counts['monthly']:,} readings cover more than a day and are left out."
+    if counts["off_grid"]:
+        yield f"{counts['off_grid']:,} stamps were moved to the nearest slot."
+    if counts["empty_households"]:
+        yield f"{counts['empty_households']:,} homes have no reading and are left out."
+    if store.passed_over:
+        yield f"Readings of {' and '.join(sorted(store.passed_over))} are left out."
+    if tally.has_unnamed_register:
+        yield "Some values only rise, so they were read as a register."
+    is_settled = store.options.stamps or any(clock.at_end or clock.has_ends for clock in clocks)
+    if not is_settled and [minute % MINUTES_PER_DAY for minute in tally.extent] == [interval, 0]:
+        yield "The last stamp is midnight and the first is not. If stamps mark ends, give --stamps end."
+    if any(clock.offset_minutes == 0 and not clock.zone for clock in clocks):
+        yield "The stamps are in UTC. For local time, give --timezone."
 
 
 def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, Any]]:

@@ -129,7 +129,7 @@ def shape(text: str) -> str:
     first = split_range(text)[0]
     if first.date and not dates_in(first.date):
         return ""
-    return " ".join(filter(None, (first.date and "date", first.minute != NONE and "time")))
+    return " ".join(filter(None, (first.date and "date", "time" * (first.minute != NONE))))
 
 
 def date_order(dates: Iterable[str], within_days: bool) -> str | None:

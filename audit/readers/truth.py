@@ -14,8 +14,8 @@ from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.cells import MISSING, Memo, distinct
 from audit.readers.clocks import Clock, wall_offsets, zone_named
-from audit.readers.documents import documents_at, naming
-from audit.readers.grids import frame_grid, grids_of
+from audit.readers.documents import NoReadings, documents_at, naming
+from audit.readers.grids import Grid, frame_grid, grids_of
 from audit.readers.sources import is_frame, is_path
 from audit.readers.stamps import AMBIGUOUS_DATES, NONE, date_order, minutes_of, split_range
 from audit.readers.tables.columns import columns_of
@@ -24,6 +24,7 @@ from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import VOCABULARY, id_rank, is_bare_id, plain, word
 from audit.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
 
+_RUNS_COLUMNS = "It needs the columns household_id, start and end, the last two with dates and times."
 _ZEROS = re.compile(r"^0+(?=\d+$)")
 _ANSWERS = (
     dict.fromkeys([*MISSING, *VOCABULARY["cells"]["unknown"]], np.nan)
@@ -40,30 +41,25 @@ def _rows(source: Any, option: str) -> tuple[list[str], np.ndarray, int]:
         grids = [grid for document in documents_at(Path(source)) for grid in grids_of(document)]
     else:
         raise AuditError(f"{option} takes one file or a DataFrame.")
-    for grid in grids:
-        rows = [list(grid.header)] if grid.header else []
-        for batch in grid.batches():
-            columns = [
-                Memo(str, object)(column) if not pa.types.is_nested(column.type) else [""] * len(column)
-                for column in batch
-            ]
-            rows += [list(row) for row in zip(*columns, strict=True) if any(row)]
-        width = max(map(len, rows), default=0)
-        rows = [row + [""] * (width - len(row)) for row in rows]
-        headers = [at for at, row in enumerate(rows[:MAX_PREAMBLE_ROWS]) if _is_header(row)]
-        if headers:
-            # A preamble may have `Account, 55012`; a header has more words and fewer digits.
-            at = max(
-                headers,
-                key=lambda at: (
-                    sum(bool(re.search(r"^\D+$", cell)) for cell in rows[at]),
-                    -min(_id_ranks(rows[at]))[0],
-                    -at,
-                ),
-            )
-            below = [row for row in rows[at + 1 :] if row != rows[at]]
-            return rows[at], np.array(below, object).reshape(-1, width), min(_id_ranks(rows[at]))[-1]
+    for rows in map(_text, grids):
+        if headers := [at for at, row in enumerate(rows[:MAX_PREAMBLE_ROWS]) if _is_header(row)]:
+            # A preamble may have `Account, 55012`, but the header is wider or has no number.
+            at = max(headers, key=lambda at: (sum(map(bool, rows[at])), not any(map(str.isdecimal, rows[at]))))
+            header, below = rows[at], [row for row in rows[at + 1 :] if row != rows[at]]
+            if not header[-1] and any(row[-1] for row in below):
+                raise AuditError("Some rows have more cells than the header.")
+            return header, np.array(below, object).reshape(-1, len(header)), min(_id_ranks(header))[1]
     raise AuditError("No column names the homes. Head it household_id.")
+
+
+def _text(grid: Grid) -> list[list[str]]:
+    """The rows that are not blank, all of one length."""
+    rows = [list(grid.header)] if grid.header else []
+    for batch in grid.batches():
+        columns = [[""] * len(each) if pa.types.is_nested(each.type) else Memo(str, object)(each) for each in batch]
+        rows += [list(row) for row in zip(*columns, strict=True) if any(row)]
+    width = max(map(len, rows), default=0)
+    return [row + [""] * (width - len(row)) for row in rows]
 
 
 def _id_ranks(row: Sequence[str]) -> list[tuple[int, int]]:
@@ -152,13 +148,13 @@ class Labels:
 
 
 def _is_yes_no(cells: np.ndarray) -> bool:
-    answers = [_ANSWERS.get(cell.lower(), cell) for cell in cells]
-    odd = [answer for answer in answers if isinstance(answer, str)]
-    return not any(map(str.isdecimal, odd)) and sum(answer in (0, 1) for answer in answers) > 9 * len(odd)
+    odd = [cell for cell in cells if cell.lower() not in _ANSWERS]
+    answered = sum(_ANSWERS.get(cell.lower()) in (0, 1) for cell in cells)
+    return not any(map(str.isdecimal, odd)) and answered > 9 * len(odd)
 
 
 def read_runs(source: Any, fleet: Fleet, rows: Ints, options: FileOptions) -> tuple[Bools, Bools]:
-    """For these homes of the fleet: the slots in which the appliance ran half the time or more, and whether the file names the home."""
+    """For these homes of the fleet: the slots that runs cover half of or more, and whether the file names the home."""
     with naming(_name_of(source, "--runs")):
         header, cells, at = _rows(source, "--runs")
         places = _matched(cells[:, at].tolist(), fleet.ids)
@@ -187,11 +183,8 @@ def _minutes_on(starts: np.ndarray, ends: np.ndarray, edges: np.ndarray) -> np.n
     ends = np.maximum.accumulate(ends[order])
     starts = np.maximum(starts[order], np.append(NONE, ends[:-1]))
     total = np.cumsum(ends - starts)
-    return np.rint(
-        np.interp(
-            edges, np.column_stack([starts, ends]).ravel(), np.column_stack([total - (ends - starts), total]).ravel()
-        )
-    )
+    corners, totals = np.column_stack([starts, ends]), np.column_stack([total - (ends - starts), total])
+    return np.rint(np.interp(edges, corners.ravel(), totals.ravel()))
 
 
 def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions) -> list[np.ndarray]:
@@ -200,14 +193,17 @@ def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions)
 
     @cache
     def settle_order() -> str:
-        dates = (split_range(cell)[0].date for at in (*timing.start, *timing.end) for cell in distinct(batch[at]))
+        dates = (split_range(cell)[0].date for at in timing.start + timing.end for cell in distinct(batch[at]))
         if order := options.date_order or date_order(dates, within_days=False):
             return order
         raise AuditError(AMBIGUOUS_DATES)
 
-    timing = Timing(columns_of(header, batch), FileOptions(), settle_order)
+    try:
+        timing = Timing(columns_of(header, batch), FileOptions(), settle_order)
+    except NoReadings:
+        raise AuditError(_RUNS_COLUMNS) from None
     if not timing.end:
-        raise AuditError("It needs the columns household_id, start and end.")
+        raise AuditError(_RUNS_COLUMNS)
     stamps = [timing.stamps(batch, columns) for columns in (timing.start, timing.end)]
     start_blank, end_blank = (each.minutes < NONE // 2 for each in stamps)
     if (start_blank != end_blank).any():

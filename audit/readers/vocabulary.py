@@ -26,6 +26,7 @@ def clean(cell: object) -> str:
 def plain(text: str) -> str:
     """Lower-case words with single spaces. Dots between digits stay, for OBIS codes."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
+    text = re.sub(r"(?<!\S)(A-|-A)(?!\w)", "export", re.sub(r"(?<!\S)(A\+|\+A)(?!\w)", "import", text))
     return " ".join(re.findall(r"(?:[^\W_]|(?<=\d)\.(?=\d))+", text.casefold().translate(_UMLAUTS)))
 
 
@@ -101,7 +102,7 @@ class Meaning(NamedTuple):
     register: bool = False
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.direction, self.part and f"({self.part})", self.register and "register")))
+        return " ".join(filter(None, (self.direction, self.part and f"({self.part})", "register" * self.register)))
 
 
 def not_electricity(text: str) -> str | None:

@@ -143,7 +143,8 @@ def two_blocks(homes):
             lambda _, t, v: f"{t:%d.%m.%Y;%H:%M};{t + HALF_HOUR:%d.%m.%Y;%H:%M};{comma(values(v))};L1",
         )(homes)
 
-    return f"Zählpunkt;{POINT}\n\n{block('Verbrauch', lambda v: v + 0.25)}\n\n{block('Einspeisung', lambda v: 0.25)}"
+    blocks = block("Verbrauch", lambda v: v + 0.25), block("Gas", lambda v: 9), block("Einspeisung", lambda v: 0.25)
+    return "\n\n".join([f"Zählpunkt;{POINT}", *blocks])
 
 
 def daily_totals_between(_, start, value):
@@ -193,9 +194,9 @@ MANY_HOMES = {
         reversed,
     ),
     "fluvius with gas": long(
-        "Van datum;Van tijdstip;Tot datum;Tot tijdstip;EAN-code;Meter;Metertype;Register;Volume;Eenheid;Validatiestatus",
+        "Van datum;Van tijdstip;Tot datum;Tot tijdstip;EAN-code;Meter;Metertype;Register;Volume;Eenheid;Status",
         lambda n, t, v: "\n".join(
-            f'{t:%d-%m-%Y;%T};{t + HALF_HOUR:%d-%m-%Y;%T};="{name}";1SAG;Digitale Meter;{what};{comma(v)};{unit};Uitgelezen'
+            f'{t:%d-%m-%Y;%T};{t + HALF_HOUR:%d-%m-%Y;%T};="{name}";1SAG;Digitaal;{what};{comma(v)};{unit};OK'
             for name, what, unit in (
                 (n, "Afname Dag" if t.hour > 7 else "Afname Nacht", "kWh"),
                 ("9", "Afname", "kWh"),
@@ -209,6 +210,10 @@ MANY_HOMES = {
             f"{n};1-1:{code};{t:%d.%m.%y %H:%M};{comma(kwh)};{unit}"
             for code, kwh, unit in (("1.9.0", v, "kWh"), ("1.9.1", v, "kWh"), ("3.9.0", 0.3, "kvarh"))
         ),
+    ),
+    "homes described": long(
+        "row_id,household_size,CUSTOMER_KEY,heating_type,tariff,local time,created_at,kwh",
+        lambda n, t, v: f"{t:%d%H%M}{n},3,{n},gas,{'Weekday' if t.day % 2 else 'Fixed price'},{t},2024-02-01 09:00,{v}",
     ),
     "revisions": long("meter_id,timestamp,kwh,version", lambda n, t, v: f"{n},{t},{v},2\n{n},{t},9,1"),
     "wide": wide("timestamp,007 (kWh),07 (kWh),7 (kWh)"),
@@ -232,8 +237,10 @@ MANY_HOMES = {
 }
 ONE_HOME = {
     "sdg&e": long(
-        "Name,Jo Doe\nAddress,1 W Main St\nMeter Number,0612\nReading Start,1/11/2024 00:00\nReading End,1/14/2024 23:30\n"
-        "Total Duration,4 Days\nTotal Usage,77.5\nUOM,kWh\nMeter Number,Date,Start Time,Duration,Consumption,Generation,Net",
+        "Name,Jo Doe\nAddress,1 W Main St\nMeter Number,0612\n"
+        "Reading Start,1/11/2024 00:00\nReading End,1/14/2024 23:30\n"
+        "Total Duration,4 Days\nTotal Usage,77.5\nUOM,kWh\n"
+        "Meter Number,Date,Start Time,Duration,Consumption,Generation,Net",
         lambda _, t, v: f'"0612","{t.month}/{t.day}/{t.year}","{t:%-I:%M %p}","30","{v + 0.5:.3f}","0.5","{v}"',
     ),
     "pg&e": long(
@@ -270,6 +277,13 @@ ONE_HOME = {
     "register in wh": register(
         "Zeitpunkt;Zählerstand [Wh]", lambda t, state: f"{t};{state * 1000:,.0f}".replace(",", ".")
     ),
+    "night is no part of import": long(
+        "time,Import kWh,Night kWh", lambda _, t, v: f"{t},{v * (t.hour > 5)},{v * (t.hour <= 5)}"
+    ),
+    "total beside its tariffs": long(
+        "time,Usage k Wh,Peak k Wh,Off-peak k Wh", lambda _, t, v: f"{t},{v},{v / 2},{v / 2}"
+    ),
+    "a+ and a-": long("time,A+ (kWh),A- (kWh),Solar (kWh)", lambda _, t, v: f"{t},{v + 0.5},0.5,0.9"),
     "side by side": side_by_side,
     "sections": sections,
     "two blocks": two_blocks,
@@ -285,7 +299,7 @@ def pieces(request, monkeypatch):
         monkeypatch.setattr(grids, "BATCH_CELLS", 1)
         monkeypatch.setattr(records, "PIECE_RECORDS", 100)
         monkeypatch.setattr(shelf, "MEMORY_BYTES", 1000)
-        monkeypatch.setattr("audit.readers.assembly.BLOCK_RECORDS", 1)
+        monkeypatch.setattr(records, "BLOCK_RECORDS", 1)
 
 
 def same(found, homes, first_day=None):
@@ -395,6 +409,29 @@ def test_mixed_intervals_are_summed_to_the_longest(pieces, tmp_path):
     hourly.kwh[0, 0, 2] = np.nan
     (tmp_path / "file").write_text("\n".join(["household_id,timestamp,kwh", *rows]))
     same(read(tmp_path / "file"), hourly)
+
+
+def test_a_register_beside_consumption_survives_the_repeated_hour(tmp_path):
+    homes, zone = random_homes(0, 1, date(2024, 10, 26), 3), ZoneInfo("Europe/Vienna")
+    states = iter(np.cumsum(homes.kwh.astype(float).round(3)) + 5000)
+    write = long(
+        "Start;Ende;Verbrauch (kWh);Zählerstand (kWh)",
+        lambda _, t, v: f"{wall(t, zone):%F %R};{wall(t + HALF_HOUR, zone):%F %R};{v};{next(states):.3f}",
+    )
+    (tmp_path / "file").write_text(write(homes), "utf-8")
+    same(read(tmp_path / "file", timezone=zone.key), homes)
+    homes.kwh[0, 0, 0] = np.nan
+    same(read(tmp_path / "file", timezone=zone.key, column="Zählerstand (kWh)"), homes)
+
+
+@pytest.mark.parametrize("stamps", ["start", "end"])
+def test_an_interval_that_changes_is_seen_in_the_stamps_alone(stamps, tmp_path):
+    homes, rows = random_homes(0, 1), []
+    for _, start, value in cells(homes):
+        parts = 1 if start.day < 13 else 3
+        rows += [f"M1,{start + HALF_HOUR / parts * (at + (stamps == 'end'))},{2000 * value:.0f}" for at in range(parts)]
+    (tmp_path / "file").write_text("\n".join(rows))
+    same(read(tmp_path / "file", unit="W", stamps=stamps), homes)
 
 
 def test_a_register_that_falls_or_skips_is_missing_there(tmp_path):

@@ -9,6 +9,7 @@ from typing import Any
 
 from audit.errors import AuditError
 from audit.readers.cells import distinct
+from audit.readers.documents import NoReadings
 from audit.readers.grids import Grid
 from audit.readers.records import Store
 from audit.readers.stamps import AMBIGUOUS_DATES, date_order, split_range
@@ -26,12 +27,21 @@ class TableReader:
 
     def read(self, grid: Grid, preamble: Preamble) -> list[dict[str, Any]]:
         """Returns how each of the grid's tables was understood."""
-        tables: dict[Section, Table] = {}
+        tables: dict[Section, Table | NoReadings] = {}
         for section, batch in sections(grid, preamble, self.store.counts):
             if section not in tables:
-                tables[section] = Table(section, batch, grid.delimiter, self.store, partial(self._date_order, grid))
-            tables[section].read(batch)
-        return [{"format": grid.format} | table.finish() for table in tables.values()]
+                try:
+                    tables[section] = Table(section, batch, grid.delimiter, self.store, partial(self._date_order, grid))
+                except NoReadings as error:  # such as a block of gas after one of electricity
+                    tables[section] = error
+            if isinstance(table := tables[section], Table):
+                table.read(batch)
+        understood = [{"format": grid.format} | table.finish() for table in tables.values() if isinstance(table, Table)]
+        errors = [error for error in tables.values() if isinstance(error, NoReadings)]
+        if errors and not understood:
+            raise errors[0]
+        self.store.passed_over |= {"other things"} if errors else set()
+        return understood
 
     def _date_order(self, grid: Grid, table: Table) -> str:
         within_days = table.timing.has_time or table.layout.streams[0].starts is not None

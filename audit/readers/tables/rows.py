@@ -53,9 +53,10 @@ class RowFlags:
 
     def __call__(self, batch: Batch) -> tuple[np.ndarray | None, Any]:
         """The rows that are flagged as having no reading, and each row's revision."""
-        is_void, revisions = None, 0
+        is_void = None
+        revisions: Any = 0
         if self.layout.quality:
-            is_void, is_revised = np.array([self.flags(batch[at]) for at in self.layout.quality]).any(0).T
+            is_void, is_revised = np.logical_or.reduce([self.flags(batch[at]) for at in self.layout.quality]).T
             revisions = is_revised.astype(np.int8) if is_revised.any() else 0
         for at in self.layout.revision:
             reader = self.timing.readers.get(at)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from audit.errors import AuditError
 from audit.readers.cells import Memo, as_mask, is_number
 from audit.readers.documents import NoReadings
-from audit.readers.grids import Batch, Grid, text_rows
+from audit.readers.grids import Batch, Grid, text_rows, widened
 from audit.readers.stamps import shape
 from audit.readers.tables.slots import DAY_CODE
 from audit.readers.vocabulary import METERING_POINT, id_rank, unit_in, word
@@ -138,12 +139,12 @@ def sections(
     if grid.header is not None:
         yield from ((Section(grid.header, preamble), batch) for batch in grid.batches() if batch and len(batch[0]))
         return
-    section, key, notes = None, 0, []
-    for whole in grid.batches():
-        batch, at = whole[side], 0
-        if not batch or not (size := len(batch[0])):
+    cursor = None
+    for batch in (whole[side] for whole in grid.batches()):
+        if not batch or not len(batch[0]):
             continue
-        if section is None:
+        first_row = 0
+        if cursor is None:
             rows = text_rows(batch, 0, MAX_PREAMBLE_ROWS if len(batch) < 500 else 20)
             if (found := _find_header(rows)) is None:
                 raise NoReadings("It has no readings: no column of dates was found under a header.")
@@ -152,29 +153,43 @@ def sections(
                     yield from sections(grid, preamble, counts, each)
                 return
             section = Section(tuple(found.header), preamble.updated(rows[: found.header_row]))
-            at, key = found.first_row, found.stamp_column
-        marked: dict[int, np.ndarray] = {}
+            cursor, first_row = _Cursor(section, found.stamp_column, counts), found.first_row
+        yield from cursor.through(batch, first_row)
+
+
+@dataclass
+class _Cursor:
+    section: Section
+    key: int  # the column whose cells tell readings from notes
+    counts: Counter[str]
+    notes: list[Row] = field(default_factory=list)  # since the last reading
+
+    def through(self, batch: Batch, at: int) -> Iterator[tuple[Section, Batch]]:
+        size, note_rows = len(batch[0]), {}
         while at < size:
-            if key not in marked:
-                marked[key] = np.append(at + _note_rows(batch[key][at:]) if key < len(batch) else np.arange(size), size)
-            coming = marked[key][marked[key].searchsorted(at) :]
-            if coming[0] > at:
-                _check_notes(notes, key)
-                yield section, [column[at : coming[0]] for column in batch]
-                at, notes = coming[0], []
-                continue
-            count = min(np.argmax(np.append(np.diff(coming) > 1, True)) + 1, size - at, MAX_PREAMBLE_ROWS)
-            rows = text_rows(batch, at, count + 3)
-            fresh = [row for row in rows[:count] if any(row)]
-            found = (
-                _find_header(notes + rows) if any(word(cell, "time") for row in notes + fresh for cell in row) else None
-            )
-            if found and any(found.header) and found.header_row < len(notes) + count and found.first_row > len(notes):
-                section = Section(tuple(found.header), section.preamble.updated((notes + rows)[: found.header_row]))
-                at, key, notes = at + found.first_row - len(notes), found.stamp_column, []
+            if self.key not in note_rows:
+                note_rows[self.key] = at + _note_rows(widened(batch, self.key + 1)[self.key][at:])
+            coming = note_rows[self.key][note_rows[self.key].searchsorted(at) :][:MAX_PREAMBLE_ROWS]
+            if (stop := int(coming[0]) if len(coming) else size) > at:
+                _check_notes(self.notes, self.key)
+                yield self.section, [column[at:stop] for column in batch]
+                at, self.notes = stop, []
             else:
-                counts["skipped_rows"] += len(fresh)
-                at, notes = at + count, (notes + fresh)[-MAX_PREAMBLE_ROWS:]
+                count = int((coming == at + np.arange(len(coming))).sum())
+                at += self._pass_notes(text_rows(batch, at, count + 3), count)
+
+    def _pass_notes(self, rows: list[Row], count: int) -> int:
+        """Of these rows the first `count` are notes, and one may be a new header. Returns how many to move on."""
+        fresh, earlier = [row for row in rows[:count] if any(row)], len(self.notes)
+        has_time_word = any(word(cell, "time") for row in self.notes + fresh for cell in row)
+        found = _find_header(self.notes + rows) if has_time_word else None
+        if found and any(found.header) and found.header_row < earlier + count and found.first_row > earlier:
+            preamble = self.section.preamble.updated((self.notes + rows)[: found.header_row])
+            self.section, self.key, self.notes = Section(tuple(found.header), preamble), found.stamp_column, []
+            return found.first_row - earlier
+        self.counts["skipped_rows"] += len(fresh)
+        self.notes = (self.notes + fresh)[-MAX_PREAMBLE_ROWS:]
+        return count
 
 
 def _check_notes(notes: Sequence[Row], key: int) -> None:

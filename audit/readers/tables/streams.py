@@ -46,7 +46,11 @@ def _home_in(header: str) -> tuple[str, str]:
     """The part of a header that names a home, if any, and the rest."""
     if found := METERING_POINT.search(header):
         return found[0], header[found.end() :]
-    if word(header, "circuit") or (word(header, "tariff", "controlled") and not word(header, *ID_CONCEPTS)):
+    if (
+        word(header, "circuit")
+        or re.match(r"A[+-](?!\w)", header)
+        or (word(header, "tariff", "controlled") and not word(header, *ID_CONCEPTS))
+    ):
         return "", header
     tokens = [token for token in re.finditer(r"[^\s_()\[\],/-]+", header) if not is_known(token[0])]
     name = header[tokens[0].start() : tokens[-1].end()] if tokens else ""

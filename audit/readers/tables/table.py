@@ -12,7 +12,7 @@ import pyarrow as pa
 from audit.errors import AuditError
 from audit.readers.cells import Memo, Numbers, distinct, filled_down, is_number
 from audit.readers.clocks import Clock, zone_named
-from audit.readers.grids import Batch
+from audit.readers.grids import Batch, widened
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
 from audit.readers.stamps import NONE
 from audit.readers.tables.columns import columns_of
@@ -22,7 +22,7 @@ from audit.readers.tables.sections import Section
 from audit.readers.tables.streams import Stream
 from audit.readers.tables.timing import Times, Timing
 from audit.readers.tables.wall_clock import WallClock
-from audit.readers.vocabulary import meaning_of, names_channel, not_electricity, obis_unit, unit_in
+from audit.readers.vocabulary import meaning_of, not_electricity, obis_unit, unit_in, word
 
 
 class Table:
@@ -33,7 +33,7 @@ class Table:
     ) -> None:
         self.header, self.preamble, self.store = section.header, section.preamble, store
         self.date_order = cache(partial(date_order, self))
-        columns = columns_of(self.header, self._widened(first))
+        columns = columns_of(self.header, widened(first, len(self.header)))
         self.timing = Timing(columns, store.options, self.date_order)
         self.layout = Layout(columns, self.timing, store.options)
         store.passed_over |= self.layout.passed_over
@@ -44,11 +44,8 @@ class Table:
         self.at_end = False
         self.meanings: dict[Stream, set[str]] = defaultdict(set)
 
-    def _widened(self, batch: Batch) -> Batch:
-        return batch + [pa.nulls(len(batch[0]), pa.string())] * (len(self.header) - len(batch))
-
     def read(self, batch: Batch) -> None:
-        self._check_width(batch := self._widened(batch))
+        self._check_width(batch := widened(batch, len(self.header)))
         with ThreadPoolExecutor(1) as pool:  # stamps take as long as all other columns together
             coming = pool.submit(self.timing, batch)
             homes, matrices = self._homes(batch), [self._values(batch, stream) for stream in self.layout.streams]
@@ -129,7 +126,11 @@ class Table:
         if reason := not_electricity(label) or not_electricity(stream.words) or not_electricity(self.preamble.channel):
             self.store.passed_over.add(reason)
             return
-        meaning, unit = meaning_of(words if names_channel(words) else self.preamble.channel), self._unit(stream, label)
+        has_direction = word(words, "import", "export", "net", "generation") or obis_unit(words)
+        meaning, unit = (
+            meaning_of(words if has_direction else f"{words} {self.preamble.channel}"),
+            self._unit(stream, label),
+        )
         self.meanings[stream].add(f"{meaning} in {unit}" + ", a home each" * (len(stream.homes) > 1))
         if KWH_PER_UNIT[unit] != 1:
             values = values.astype(np.float64) * KWH_PER_UNIT[unit]

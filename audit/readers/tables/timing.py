@@ -79,6 +79,8 @@ def _start_and_end(kinds: dict[Column, str]) -> tuple[list[Column], list[Column]
         return first("stamp", side) or (day + time if day and time else [])
 
     start, end = timed("start") or timed(""), timed("end")
+    if len(start + end) == 1 and (start + end)[0].says("start", "end"):  # the other side may be all midnights
+        return start or first("date", "start"), end or first("date", "end")
     return (start, end) if start or end else (first("date", "start", ""), first("date", "end"))
 
 
