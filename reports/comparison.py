@@ -86,7 +86,7 @@ def _verdict_changes(old: Record, new: Record, labels: Labels) -> Iterator[Chang
 def _row_changes(old: Record, new: Record, labels: Labels) -> Iterator[Change]:
     before, after = ({row_key(row): row for row in record["results"]} for record in (old, new))
     reseeded = old["seed"] != new["seed"]
-    widening = _widening(len(_DECIDING) * len(before) if reseeded else 1)
+    widening = _widening((1 + len(_DECIDING)) * len(before)) if reseeded else 1
     for key in before | after:
         attack, question, secret, defense = key
         names = labels.defenses[defense], f"{labels.attacks[attack]} ({question}{f', {secret}' if secret else ''})"
@@ -104,8 +104,11 @@ def _row_changes(old: Record, new: Record, labels: Labels) -> Iterator[Change]:
 
 
 def _widening(figures: int) -> float:
-    """Another seed draws all noise anew, so some of many intervals would miss by luck. This is Bonferroni's cure."""
-    return NormalDist().inv_cdf(0.025 / max(figures, 1)) / NormalDist().inv_cdf(0.025)
+    """Another seed draws folds, training and noise anew, and gives each of many figures a chance to miss.
+
+    Intervals do not cover the luck of training, so it is allowed as much variance again. The rest is Bonferroni's.
+    """
+    return 2**0.5 * NormalDist().inv_cdf(0.025 / max(figures, 1)) / NormalDist().inv_cdf(0.025)
 
 
 def _moved_metric(old: Row, new: Row, widening: float, reseeded: bool) -> str | None:

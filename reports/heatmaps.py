@@ -1,7 +1,6 @@
 """One home before and after each defense, as small PNG images: days across, time of day down."""
 
 import base64
-import binascii
 import io
 import zlib
 from collections.abc import Iterator
@@ -56,7 +55,8 @@ def _draw(picture: dict[str, Any], rows: dict[str, list[Row]]) -> Iterator[Heatm
         locating = [row for row in rows.get(defense, []) if row["secret"] == secret and row.get("found_runs")]
         best = max(locating, key=lambda row: (main_score(row) or {}).get("value", 0), default=None)
         found = _unpacked(best["found_runs"], days, slots) > 0 if best else None
-        yield Heatmap(secret, defense, heatmap["members"], readings, _overlay(true, found), best and best["attack"])
+        finder = best["attack"] if best else None
+        yield Heatmap(secret, defense, heatmap["members"], readings, _overlay(true, found), finder)
 
 
 def _unpacked(packed: str, days: int, slots: int) -> np.ndarray:
@@ -64,7 +64,7 @@ def _unpacked(packed: str, days: int, slots: int) -> np.ndarray:
     try:
         cells = zlib.decompressobj().decompress(base64.b64decode(packed), days * slots + 1)
         return np.frombuffer(cells, np.uint8).reshape(days, slots).T
-    except (ValueError, binascii.Error, zlib.error):
+    except (ValueError, zlib.error):
         raise RecordError("A picture in the record is damaged.") from None
 
 

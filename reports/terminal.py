@@ -56,7 +56,7 @@ def _print_rows(console: Console, rows: list[Row], labels: Labels) -> None:
                 with_interval(score, 3) if wide or not score else number(score["value"], 3),
                 *(number(each["value"], 3) if each else "–" for each in others),
                 with_interval(row["metrics"].get("risk")),
-                with_interval(last) if wide or not last else number(last["value"]),
+                with_interval(last, 3) if wide or not last else number(last["value"], 3),
                 wording.standing(row),
             ]
             styles = [""] * (len(cells) - 1) + [_STYLES.get(cells[-1], "")]

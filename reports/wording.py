@@ -112,15 +112,15 @@ def finding(row: Row, settings: dict[str, Any]) -> str:
     if not score:
         return ""
     value, chance = score["value"], row.get("chance")
-    unit = "%" if question == "locate" else ""
+    unit = "%" if question in ("locate", "identify") else ""
     if question == "detect" and "curves" in row:
         value, chance = precision_at(row["curves"]["roc"], settings["prevalence"]), settings["prevalence"]
         sentence = f"Of 100 homes flagged, {per_hundred(value)} have {_secret(row['secret'])[0]}"
     elif question == "locate":
         sentence = f"The times found overlap the true ones by {per_hundred(value)}%"
     elif question == "identify":
-        among = f" among {row['population']:,}" if "population" in row else ""
-        sentence = f"Of 100 homes, {per_hundred(value)} are matched to their own series{among}"
+        among = f"Among {row['population']:,} series, " if "population" in row else ""
+        sentence = f"{among}{per_hundred(value)}% of homes are found"
     else:
         sentence = f"Of 100 pairs of homes, one in and one out, {per_hundred(value)} are ranked right"
     sentence += "." if chance is None else f"; guessing gets {per_hundred(chance)}{unit}."

@@ -48,7 +48,7 @@ def test_nothing_overflows(name, request, opened):
 def test_the_answer_is_on_the_first_screen(small, opened):
     page = opened(small)
     assert page.inner_text("h1") == "Neither defense is shown to be safe."
-    for words in ("Recommendation", "Of 100 homes flagged", "with 95% confidence", "No leak was proved"):
+    for words in ("Recommendation", "Of 100 homes flagged", "95% confidence", "No leak was proved"):
         assert page.get_by_text(words).first.bounding_box()["y"] < page.viewport_size["height"]
 
 

@@ -82,6 +82,11 @@ def test_fresh_noise_is_no_regression(cli):
         assert [change for change in audit.compare(first, other).changes if change.fails and change.attack] == []
 
 
+def test_another_seed_does_not_hide_a_broken_attack(small, record):
+    shifted(record, -0.5)
+    assert not audit.compare(small, Results(record | {"seed": 1})).passed
+
+
 def test_markup_stays_text_in_the_table(hostile):
     gone = Results(copy.deepcopy(hostile.record) | {"results": []})
     table = str(audit.compare(hostile, gone)).splitlines()[2:]
