@@ -42,6 +42,13 @@ def distinct(column: pa.Array, most: int | None = None) -> list[str]:
     return [cell for cell in cells if cell.lower() not in MISSING]
 
 
+def coded(column: pa.Array) -> pa.DictionaryArray:
+    """As its distinct cells, null among them, and each row's place in those."""
+    if pa.types.is_dictionary(column.type) and column.null_count:
+        column = column.dictionary_decode()
+    return column if pa.types.is_dictionary(column.type) else column.dictionary_encode("encode")
+
+
 class Memo:
     """Applies a function of a cell's text to whole columns, and remembers its results from batch to batch."""
 
@@ -51,10 +58,8 @@ class Memo:
         self.results = np.empty(0, dtype)
 
     def __call__(self, column: pa.Array) -> np.ndarray:
-        if pa.types.is_dictionary(column.type) and column.null_count:
-            column = column.dictionary_decode()
-        coded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode("encode")
-        results, codes = self._results(coded.dictionary), as_numpy(coded.indices)
+        column = coded(column)
+        results, codes = self._results(column.dictionary), as_numpy(column.indices)
         firsts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: len(codes)])
         if len(firsts) < len(codes) / 20:  # long runs, such as ids have, are quicker to repeat than to look up
             return results[codes[firsts]].repeat(np.diff(firsts, append=len(codes)), axis=0)

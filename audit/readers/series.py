@@ -37,8 +37,9 @@ class Clash(Exception):
         message = (
             f"has duplicate readings with different values at {spell_minute(minute)}, and nothing says which holds."
         )
-        if not -60 <= (minute + 60) % MINUTES_PER_DAY - 60 <= 180:
-            return message
+        when = np.datetime64(minute + 60, "m").item()
+        if when.weekday() < 4 or when.hour > 4:  # clocks change in a weekend night
+            return f"{message} If they are other homes or channels, head that column household_id or channel."
         if has_zone:
             return f"{message} If the clocks changed then, check --timezone."
         return f"{message} If the clocks went back then, give the zone, such as --timezone Europe/Vienna."

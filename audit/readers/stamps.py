@@ -48,6 +48,7 @@ def spell_minute(minute: int) -> str:
 
 
 def split_stamp(text: str) -> Written:
+    text = re.sub(r"^1899-12-3[01][ T]|\[[\w/]+\]$", "", text)  # a spreadsheet's date for a bare time; a zone's name
     if found := _COMPACT.fullmatch(text):
         text = "{} {}:{}:{}{}".format(*found.groups("00"))
     elif re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{12,13}|\d{16}|\d{19}", text):  # seconds since 1970, or finer

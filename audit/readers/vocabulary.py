@@ -110,6 +110,8 @@ def not_electricity(text: str) -> str | None:
     obis = _OBIS.search(text)
     if word(text, "reactive") or (obis and obis[1] > "2"):
         return "reactive or apparent energy"
+    if word(text, "share"):
+        return "shares of the total"
     if not unit_in(text) and (first := plain(text).partition(" ")[0]) and word(first, "quantity"):
         return "other quantities"
     return "gas or water" if word(text, "gas") else None

@@ -217,6 +217,8 @@ MANY_HOMES = {
     ),
     "revisions": long("meter_id,timestamp,kwh,version", lambda n, t, v: f"{n},{t},{v},2\n{n},{t},9,1"),
     "wide": wide("timestamp,007 (kWh),07 (kWh),7 (kWh)"),
+    "wide, unit in two words": wide("time,007 k Wh,07 k Wh,7 k Wh"),
+    "times as numbers": long("name,date,time,kwh", lambda n, t, v: f"/{n},{t:%F,%H%M},{v}", by_time),
     "wide in kW": wide('"";"007 kW";"07 kW";"7 kW"', ";", 2),
     "ausgrid": day_rows(
         "2012-2013 Solar home electricity data - read the notes,,,\n"
@@ -283,6 +285,12 @@ ONE_HOME = {
     "total beside its tariffs": long(
         "time,Usage k Wh,Peak k Wh,Off-peak k Wh", lambda _, t, v: f"{t},{v},{v / 2},{v / 2}"
     ),
+    "times as shares of a day": long("date,time,kwh", lambda _, t, v: f"{t:%F},{(t.hour + t.minute / 60) / 24},{v}"),
+    "community rows": long(
+        "Startdatum;OBIS;OBIS Kurzbeschreibung;Wert;Einheit",
+        lambda _, t, v: f"{t};1-1:1.9.0 G.01;Gesamtverbrauch;{v};kWh\n{t};1-1:2.9.0 G.03;Eigendeckung;0.1;kWh",
+    ),
+    "times in 1899": long("date,time,kwh", lambda _, t, v: f"{t:%F} 00:00:00,1899-12-30 {t:%T},{v}"),
     "a+ and a-": long("time,A+ (kWh),A- (kWh),Solar (kWh)", lambda _, t, v: f"{t},{v + 0.5},0.5,0.9"),
     "side by side": side_by_side,
     "sections": sections,

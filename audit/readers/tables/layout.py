@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from audit.errors import AuditError
 from audit.options import Hints
-from audit.readers.cells import distinct
+from audit.readers.cells import as_numpy, coded, distinct
 from audit.readers.documents import NoReadings
 from audit.readers.tables.columns import Column, listed
 from audit.readers.tables.slots import slot_columns
@@ -53,17 +55,17 @@ class Layout:
 
     def _home_column(self, columns: Sequence[Column], timing: Timing) -> int | None:
         free = [column for column in columns if column.at not in self.roles and column.some]
-        stamps = columns[timing.start[0]]
-        stamps_repeat = len(timing.start) == 1 and 0.6 * len(stamps.cells) > len(stamps.cells.unique())
+        stamps = [columns[at] for at in timing.start + ([timing.slot[0]] if timing.slot else [])]
+        stamps_repeat = _repeat(stamps)
         if not any(column.header for column in columns):
             named = free[:1] if len(free) > 1 else []
         else:
             named = [column for column in free if _holds_ids(column, stamps_repeat)]
-        if not named and stamps_repeat and not self.channel and not timing.slot:  # something must tell them apart
+        if not named and stamps_repeat and not self.channel:  # something must tell them apart
             unknown = [
                 each for each in free if not is_known(each.header) and not each.says("quantity", "attribute", "time")
             ]
-            named = [each for each in unknown if not each.is_numeric or (each.header and each.at < stamps.at)][:1]
+            named = [each for each in unknown if not each.is_numeric or (each.header and each.at < stamps[0].at)][:1]
         named.sort(
             key=lambda column: (not is_bare_id(column.header), id_rank(column.header) or 0, not column.says("id"))
         )
@@ -85,6 +87,14 @@ class Layout:
         if not free:
             raise NoReadings("It has no readings, only stamps.")
         raise AuditError(f"No column holds numbers that could be readings. Name it with --column: {listed(free)}.")
+
+
+def _repeat(stamps: Sequence[Column]) -> bool:
+    """Whether many rows share their time with another."""
+    times = np.zeros(len(stamps[0].cells), np.int64)
+    for column in stamps:
+        times = times * len(times) + as_numpy(coded(column.cells).indices)
+    return 1 + int(np.count_nonzero(np.diff(np.sort(times)))) < 0.6 * len(times)
 
 
 def _chosen(columns: Sequence[Column], name: str) -> Column:

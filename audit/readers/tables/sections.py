@@ -117,7 +117,7 @@ def _note_rows(column: pa.Array) -> np.ndarray:
     if not column.null_count:  # most batches are settled by the first character of each cell
         starts = np.frombuffer(column.buffers()[1], np.int32, len(column), 4 * column.offset)
         firsts = np.frombuffer(column.buffers()[2], np.uint8).take(starts, mode="clip")
-        if firsts.min() >= ord("0") and firsts.max() <= ord("9"):
+        if firsts.min() >= ord("0") and firsts.max() <= ord("9") and re.match(_BEGINS_LIKE_STAMP, column[-1].as_py()):
             return np.empty(0, int)
     is_note = ~as_mask(pc.match_substring_regex(column, _BEGINS_LIKE_STAMP))
     if is_note.sum() > column.null_count:

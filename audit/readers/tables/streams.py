@@ -21,6 +21,8 @@ from audit.readers.vocabulary import (
     word,
 )
 
+_TOKEN = re.compile(r"[km][ _]?w[ _]?h?\b|[^\s_()\[\],/-]+", re.IGNORECASE)
+
 
 @dataclass(frozen=True, eq=False)
 class Stream:
@@ -52,7 +54,7 @@ def _home_in(header: str) -> tuple[str, str]:
         or (word(header, "tariff", "controlled") and not word(header, *ID_CONCEPTS))
     ):
         return "", header
-    tokens = [token for token in re.finditer(r"[^\s_()\[\],/-]+", header) if not is_known(token[0])]
+    tokens = [token for token in _TOKEN.finditer(header) if not is_known(token[0])]
     name = header[tokens[0].start() : tokens[-1].end()] if tokens else ""
     if names_channel(header) and not re.search(r"\d", name) and not word(name, *ID_CONCEPTS):
         return "", header  # more likely a kind of consumption than someone's

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from audit.readers.tables.slots import SLOTS_PER_DAY, day_code_column, day_code_
 from audit.readers.vocabulary import names_channel, plain, unit_in, word
 from audit.readings import MINUTES_PER_DAY
 
+_BARE_TIME = re.compile(r"\d{1,4}|0[.,]\d+|[01]\.0")
 _DURATIONS = {
     **{str(minutes): minutes for minutes in (5, 10, 15, 30, 60, 1440)},
     **{str(60 * minutes): minutes for minutes in (5, 10, 15, 30, 60, 1440)},
@@ -69,6 +71,16 @@ def _whole(cell: str) -> int:
     return int(cell)
 
 
+def _bare_minute(is_share: bool, cell: str) -> int:
+    if not _BARE_TIME.fullmatch(cell):
+        raise AuditError("A time is not a number like the others.")
+    return (
+        round(float(cell.replace(",", ".")) * MINUTES_PER_DAY)
+        if is_share
+        else _whole(cell) // 100 * 60 + int(cell) % 100
+    )
+
+
 def _start_and_end(kinds: dict[Column, str]) -> tuple[list[Column], list[Column]]:
     def first(kind: str, *sides: str) -> list[Column]:
         side = {each: "start" if each.says("start") else "end" if each.says("end") else "" for each in kinds}
@@ -107,7 +119,8 @@ class Timing:
         self.is_utc = any(column.says("utc") and not re.search(r"[+-] ?\d", column.header) for column in start)
         if not code and len(cells := distinct(start[-1].cells, 30)) > 3 * len({split_range(cell)[0] for cell in cells}):
             raise AuditError("Its stamps are less than a minute apart. Sum the readings to whole minutes first.")
-        self.slot = None if self.has_time else self._slot_number(columns)
+        self.slot = None if self.has_time else self._numbered_time(columns)
+        self.has_time |= self.slot is not None
         self.duration = self._claim(columns, "duration", lambda cells: all(map(_duration_minutes, cells)))
         self._durations = Memo(_duration_minutes, np.int32)
         self._last_day, self._day_ends_at_0000 = NONE, False
@@ -120,17 +133,26 @@ class Timing:
                 return column
         return None
 
-    def _slot_number(self, columns: Sequence[Column]) -> tuple[int, Memo] | None:
-        """A column that counts the hours or periods of the day, from 0 or from 1."""
-        column = self._claim(columns, "slot", lambda cells: len(cells) > 20 and all(map(str.isdecimal, cells)))
-        if column is None:
-            return None
-        numbers = [int(cell) for cell in distinct(column.cells, 400)]
-        lowest, count = min(numbers), max(numbers) - min(numbers) + 1
-        if count not in SLOTS_PER_DAY or lowest > 1:
-            raise AuditError(f"The column {column.header!r} counts {count} periods a day, which fit no interval.")
-        self.has_time, self.at_end = True, False
-        return column.at, Memo(lambda cell: (_whole(cell) - lowest) * (MINUTES_PER_DAY // count), np.int64)
+    def _numbered_time(self, columns: Sequence[Column]) -> tuple[int, Memo] | None:
+        """Beside a date, a number may count the periods of the day from 0 or 1, or be a time such as 1830 or 0.25."""
+        if column := self._claim(columns, "slot", lambda cells: len(cells) > 20 and all(map(str.isdecimal, cells))):
+            numbers = [int(cell) for cell in distinct(column.cells, 400)]
+            lowest, count = min(numbers), max(numbers) - min(numbers) + 1
+            if count in SLOTS_PER_DAY and lowest <= 1:
+                self.at_end = False
+                return column.at, Memo(lambda cell: (_whole(cell) - lowest) * (MINUTES_PER_DAY // count), np.int64)
+            if max(numbers) < 2000:
+                raise AuditError(f"The column {column.header!r} counts {count} periods a day, which fit no interval.")
+            del self.roles[column.at]
+        if column := self._claim(
+            columns, "time", lambda cells: len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells))
+        ):
+            cells = distinct(column.cells, 400)
+            is_share = not all(map(str.isdecimal, cells))
+            if is_share or max(map(int, cells)) >= 2000:
+                self.at_end |= ("1" if is_share else "2400") in cells
+                return column.at, Memo(partial(_bare_minute, is_share), np.int64)
+        return None
 
     def __call__(self, batch: Batch) -> Times:
         if self.is_day_code:
@@ -156,6 +178,8 @@ class Timing:
         if len(columns) == 1:
             return first
         time = self.readers[columns[1]](batch[columns[1]])
+        is_dated = (time.minutes < 0) & (time.minutes != NONE)  # spreadsheets put a bare time in 1899
+        time = time._replace(minutes=np.where(is_dated, time.minutes % MINUTES_PER_DAY, time.minutes))
         days = filled_down(first.minutes, first.minutes == NONE, self._last_day)
         self._last_day = days[-1]
         days = days - days % MINUTES_PER_DAY
