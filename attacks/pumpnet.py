@@ -27,7 +27,7 @@ class PumpNet(Learner):
     trains_privately = True
 
     block: str = param("residual-dense", "How a block's two layers are wired.", choices=BLOCKS)
-    width: int = param(16, "Channels at the top, doubling at each level.", low=1, high=128, paper=32)
+    width: int = param(24, "Channels at the top, doubling at each level.", low=1, high=128, paper=32)
     max_width: int = param(32, "Channels at which the doubling stops.", low=1, high=1024, paper=512)
     columns: int = param(24, "Finer readings are folded to no fewer cells a day.", low=1, high=1440, paper=48)
     views: bool = param(True, "Show contrasts between neighbouring readings beside the load.", paper=False)

@@ -5,47 +5,46 @@ Sizes are run-time arguments, so one compiled kernel serves every level. None us
 
 import triton
 import triton.language as tl
-
-_SIZES = ["cells", "days", "slots", "taps", "direction"]
-_jit = triton.jit(do_not_specialize=_SIZES)
+from triton.language import constexpr, tensor
 
 
 @triton.jit
-def _tile(base, row, row_ok, column, columns):
+def _tile(base: tensor, row: tensor, row_ok: tensor, column: tensor, columns: tensor) -> tuple:
     """The addresses of some rows and columns of a matrix, and which of them exist."""
     return base + row.to(tl.int64)[:, None] * columns + column[None, :], row_ok[:, None] & (column < columns)[None, :]
 
 
 @triton.jit
-def _load(base, row, row_ok, column, columns):
+def _load(base: tensor, row: tensor, row_ok: tensor, column: tensor, columns: tensor) -> tensor:
     at, ok = _tile(base, row, row_ok, column, columns)
     return tl.load(at, ok, other=0.0)
 
 
 @triton.jit
-def _store(base, row, row_ok, column, columns, values):
+def _store(base: tensor, row: tensor, row_ok: tensor, column: tensor, columns: tensor, values: tensor) -> None:
     at, ok = _tile(base, row, row_ok, column, columns)
     tl.store(at, values.to(base.dtype.element_ty), ok)
 
 
 @triton.jit
-def _block(axis: tl.constexpr, SIZE: tl.constexpr):
+def _block(axis: constexpr, SIZE: constexpr) -> tensor:
     return tl.program_id(axis) * SIZE + tl.arange(0, SIZE)
 
 
 @triton.jit
-def _tapped(cell, tap, cells, days, slots, direction):
+def _tapped(cell: tensor, tap: tensor, cells: tensor, days: tensor, slots: tensor, direction: tensor) -> tuple:
     """The cell that this tap reads, and whether that lies within the same home's map."""
     down, along = tap // 2 * direction, tap % 2 * direction
     day, slot = cell // slots % days + down, cell % slots + along
     return cell + down * slots + along, (cell < cells) & (day >= 0) & (day < days) & (slot >= 0) & (slot < slots)
 
 
-@_jit
+@triton.jit(do_not_specialize=["cells", "days", "slots", "taps", "direction"])
 def convolve(
-    first, second, weight, out, first_inputs, second_inputs, outputs, cells, days, slots, taps, direction,
-    CELLS: tl.constexpr, OUTPUTS: tl.constexpr, INPUTS: tl.constexpr,
-):  # fmt: skip
+    first: tensor, second: tensor, weight: tensor, out: tensor, first_inputs: tensor, second_inputs: tensor,
+    outputs: tensor, cells: tensor, days: tensor, slots: tensor, taps: tensor, direction: tensor, CELLS: constexpr,
+    OUTPUTS: constexpr, INPUTS: constexpr,
+) -> None:  # fmt: skip
     """Reads both inputs where they lie, so nothing is padded or joined."""
     cell, output = _block(0, CELLS), _block(1, OUTPUTS)
     total = tl.zeros((CELLS, OUTPUTS), tl.float32)
@@ -64,11 +63,12 @@ def convolve(
     _store(out, cell, cell < cells, output, outputs, total)
 
 
-@_jit
+@triton.jit(do_not_specialize=["cells", "days", "slots", "taps", "direction"])
 def weight_gradient(
-    maps, grad, shares, channels, inputs, outputs, cells, days, slots, taps, direction,
-    CELLS: tl.constexpr, OUTPUTS: tl.constexpr, INPUTS: tl.constexpr,
-):  # fmt: skip
+    maps: tensor, grad: tensor, shares: tensor, channels: tensor, inputs: tensor, outputs: tensor, cells: tensor,
+    days: tensor, slots: tensor, taps: tensor, direction: tensor, CELLS: constexpr, OUTPUTS: constexpr,
+    INPUTS: constexpr,
+) -> None:  # fmt: skip
     """One tap's gradient over one share of the cells, into `shares`: share × output × tap × input."""
     tap, channel = tl.program_id(0) % taps, tl.program_id(0) // taps * INPUTS + tl.arange(0, INPUTS)
     output, share = _block(1, OUTPUTS), tl.program_id(2)
@@ -83,12 +83,15 @@ def weight_gradient(
 
 
 @triton.jit
-def _row(vector, channel, channels):
+def _row(vector: tensor, channel: tensor, channels: tensor) -> tensor:
     return tl.load(vector + channel, channel < channels, other=0.0)[None, :]
 
 
 @triton.jit
-def _norm(values, mean, variance, scale, shift, channel, channels, EPS: tl.constexpr):
+def _norm(
+    values: tensor, mean: tensor, variance: tensor, scale: tensor, shift: tensor, channel: tensor, channels: tensor,
+    EPS: constexpr,
+) -> tuple:  # fmt: skip
     """The standardised values, those values scaled and shifted, and the slope from the first to the last."""
     inverse = tl.rsqrt(tl.maximum(_row(variance, channel, channels), 0.0) + EPS)
     standard, gain = (values - _row(mean, channel, channels)) * inverse, _row(scale, channel, channels)
@@ -97,9 +100,9 @@ def _norm(values, mean, variance, scale, shift, channel, channels, EPS: tl.const
 
 @triton.jit(do_not_specialize=["cells"])
 def channel_sums(
-    maps, grad, mean, variance, scale, shift, shares, channels, cells,
-    EPS: tl.constexpr, CELLS: tl.constexpr, CHANNELS: tl.constexpr,
-):  # fmt: skip
+    maps: tensor, grad: tensor, mean: tensor, variance: tensor, scale: tensor, shift: tensor, shares: tensor,
+    channels: tensor, cells: tensor, EPS: constexpr, CELLS: constexpr, CHANNELS: constexpr,
+) -> None:  # fmt: skip
     """Share × 2 × channel: parts of the mean and the mean square, or given `grad`, of the norm's two gradients."""
     channel, share = _block(0, CHANNELS), tl.program_id(1)
     first, second = tl.zeros((CELLS, CHANNELS), tl.float32), tl.zeros((CELLS, CHANNELS), tl.float32)
@@ -119,9 +122,9 @@ def channel_sums(
 
 @triton.jit(do_not_specialize=["cells"])
 def activate(
-    maps, add, mean, variance, scale, shift, out, channels, cells,
-    EPS: tl.constexpr, CELLS: tl.constexpr, CHANNELS: tl.constexpr,
-):  # fmt: skip
+    maps: tensor, add: tensor, mean: tensor, variance: tensor, scale: tensor, shift: tensor, out: tensor,
+    channels: tensor, cells: tensor, EPS: constexpr, CELLS: constexpr, CHANNELS: constexpr,
+) -> None:  # fmt: skip
     cell, channel = _block(0, CELLS), _block(1, CHANNELS)
     values = _load(maps, cell, cell < cells, channel, channels).to(tl.float32)
     _, normed, _ = _norm(values, mean, variance, scale, shift, channel, channels, EPS)
@@ -133,9 +136,9 @@ def activate(
 
 @triton.jit(do_not_specialize=["cells"])
 def activate_gradient(
-    maps, grad, mean, variance, scale, shift, sums, out, channels, cells,
-    EPS: tl.constexpr, CELLS: tl.constexpr, CHANNELS: tl.constexpr,
-):  # fmt: skip
+    maps: tensor, grad: tensor, mean: tensor, variance: tensor, scale: tensor, shift: tensor, sums: tensor,
+    out: tensor, channels: tensor, cells: tensor, EPS: constexpr, CELLS: constexpr, CHANNELS: constexpr,
+) -> None:  # fmt: skip
     cell, channel = _block(0, CELLS), _block(1, CHANNELS)
     values = _load(maps, cell, cell < cells, channel, channels).to(tl.float32)
     standard, normed, slope = _norm(values, mean, variance, scale, shift, channel, channels, EPS)
@@ -145,7 +148,7 @@ def activate_gradient(
 
 
 @triton.jit
-def _corner(square, corner, squares, days, slots):
+def _corner(square: tensor, corner: tensor, squares: tensor, days: tensor, slots: tensor) -> tuple:
     """One cell of each 2 × 2 square of a map, and whether it exists."""
     rows, columns = tl.cdiv(days, 2), tl.cdiv(slots, 2)
     day, slot = square // columns % rows * 2 + corner // 2, square % columns * 2 + corner % 2
@@ -153,7 +156,10 @@ def _corner(square, corner, squares, days, slots):
 
 
 @triton.jit(do_not_specialize=["squares", "days", "slots"])
-def pool(maps, grad, out, channels, squares, days, slots, CELLS: tl.constexpr, CHANNELS: tl.constexpr):
+def pool(
+    maps: tensor, grad: tensor, out: tensor, channels: tensor, squares: tensor, days: tensor, slots: tensor,
+    CELLS: constexpr, CHANNELS: constexpr,
+) -> None:  # fmt: skip
     """The largest of each square, or given `grad`, that gradient sent back to the first of the largest."""
     square, channel = _block(0, CELLS), _block(1, CHANNELS)
     best, winner = tl.full((CELLS, CHANNELS), float("-inf"), tl.float32), tl.zeros((CELLS, CHANNELS), tl.int32)
@@ -173,8 +179,9 @@ def pool(maps, grad, out, channels, squares, days, slots, CELLS: tl.constexpr, C
 
 @triton.jit(do_not_specialize=["squares", "days", "slots"])
 def unfold(
-    folded, maps, channels, squares, days, slots, BACK: tl.constexpr, CELLS: tl.constexpr, CHANNELS: tl.constexpr
-):
+    folded: tensor, maps: tensor, channels: tensor, squares: tensor, days: tensor, slots: tensor, BACK: constexpr,
+    CELLS: constexpr, CHANNELS: constexpr,
+) -> None:  # fmt: skip
     """From four corners a row to a map with those squares, or `BACK`."""
     row, channel = _block(0, CELLS), _block(1, CHANNELS)
     cell, inside = _corner(row // 4, row % 4, squares, days, slots)

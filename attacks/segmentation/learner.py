@@ -16,11 +16,12 @@ from attacks.segmentation.threads import fit_side_by_side
 from attacks.segmentation.training import Segmenter, train
 from audit.contracts import Attack, Knowledge, State, param
 from audit.errors import AuditError
-from audit.readings import Floats, Subset, block_rows
+from audit.readings import Fleet, Floats, Subset, block_rows
 from audit.simulator.fleets import Planted
 from audit.simulator.secrets import SECRETS
 
 MAX_PLANTED_CELLS = 50_000_000
+PLANTED_SHARE, DECOY_SHARE = 0.8, 0.08  # of the copies that get the secret, and each of the other appliances
 _CELLS_AT_ONCE = {"cpu": 80_000, "cuda": 2_000_000}
 
 
@@ -32,7 +33,7 @@ class Learner(Locator):
     batch: int = param(64, "Crops in a step.", low=2, high=4096)
     crop_days: int = param(2, "Days in a crop.", low=1, high=3660)
     rate: float = param(0.003, "Highest learning rate.", above=0, high=1)
-    plant: int = param(300, "Copies of homes without runs that get a simulated appliance.", low=0, high=10**5, paper=0)
+    plant: int = param(300, "Copies of homes without runs to plant appliances in.", low=0, high=10**5, paper=0)
     augment: bool = param(True, "Also look at homes shifted round the clock, days reversed.", paper=False)
     tune_cut: bool = param(True, "Choose the cut on the training homes, rather than at even odds.")
 
@@ -81,9 +82,12 @@ class Learner(Locator):
         hosts = with_and_without_runs(knowledge)[1]
         if knowledge.secret not in SECRETS or knowledge.group_sizes is not None or not hosts.size:
             return
-        count = min(self.plant, MAX_PLANTED_CELLS // (knowledge.homes.days * self.slots_))
-        copies = Subset(knowledge.homes, np.resize(knowledge.rng.permutation(hosts), count))
-        fleet = Planted(copies, knowledge.secret, share=1, seed=int(knowledge.rng.integers(2**32)))
+        count = min(self.plant, MAX_PLANTED_CELLS // (knowledge.homes.days * knowledge.homes.slots))
+        copies: Fleet = Subset(knowledge.homes, np.resize(knowledge.rng.permutation(hosts), count))
+        seed = int(knowledge.rng.integers(2**32))
+        for decoy in (each for each in SECRETS if each != knowledge.secret):
+            copies = Planted(copies, decoy, share=DECOY_SHARE, seed=seed)
+        fleet = Planted(copies, knowledge.secret, share=PLANTED_SHARE, seed=seed)
         for rows in block_rows(fleet):
             readings, truths = fleet.take_with_truth(rows)
             yield Examples.of(knowledge.defend(readings), truths[knowledge.secret].runs)

@@ -32,7 +32,7 @@ def with_and_without_runs(knowledge: Knowledge) -> tuple[Ints, Ints]:
     """The training homes whose runs are known."""
     assert knowledge.truth.runs is not None
     homes = knowledge.truth.known("locate")
-    has_runs = knowledge.truth.runs.any((1, 2))[homes]
+    has_runs = np.asarray(knowledge.truth.runs.any((1, 2)))[homes]
     return homes[has_runs], homes[~has_runs]
 
 
@@ -64,7 +64,8 @@ class Locator(Attack):
         found = np.concatenate([each >= self.cut_ for each in scores])
         if slots == self.slots_:
             return found
-        return release.with_kwh(found).resampled(slots).kwh * slots >= self.slots_ / 2  # on for half of a slot
+        share_on = release.with_kwh(found.astype(np.float32)).resampled(slots).kwh * slots / self.slots_
+        return share_on >= 0.5
 
     def state(self) -> State:
         return {"slots": np.array([self.slots_]), "cut": np.array([self.cut_])}

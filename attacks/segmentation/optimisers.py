@@ -43,7 +43,7 @@ class Adam:
 class Muon:
     """Keller Jordan's optimiser: each matrix moves along its momentum made orthogonal. Adam takes the rest."""
 
-    MOMENTUM, RATE_FACTOR, DECAY = 0.9, 2.5, 0.02
+    MOMENTUM, RATE_FACTOR, DECAY = 0.9, 2.5, 0.15
 
     def __init__(self, weights: Sequence[Tensor]) -> None:
         alike: dict[object, list[Tensor]] = {}  # matrices of one shape are worked on together

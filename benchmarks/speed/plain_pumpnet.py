@@ -6,6 +6,7 @@ With `"tuned": true` in the settings it uses bfloat16, channels-last and a CUDA 
 
 import json
 import sys
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from attacks.engine.graphs import graphed
+from attacks.segmentation.views import compressed
 
 
 def unit(inputs: int, outputs: int, padding: tuple[int, int, int, int]) -> nn.Sequential:
@@ -33,15 +35,13 @@ class ResidualDense(nn.Module):
 
 
 class PlainPumpNet(nn.Module):
-    def __init__(self, width: int, fold: int) -> None:
+    def __init__(self, widths: list[int], fold: int) -> None:
         super().__init__()
-        self.fold, widths = fold, [width << level for level in range(5)]
+        self.fold, rising = fold, widths[::-1]
         self.down = nn.ModuleList(map(ResidualDense, [fold, *widths], widths))
-        self.deconvolutions = nn.ModuleList(
-            nn.ConvTranspose2d(2 * each, each, 2, 2, bias=False) for each in widths[3::-1]
-        )
-        self.up = nn.ModuleList(ResidualDense(2 * each, each) for each in widths[3::-1])
-        self.head = nn.Conv2d(width, fold, 1)
+        self.deconvolutions = nn.ModuleList(nn.ConvTranspose2d(*pair, 2, 2, bias=False) for pair in pairwise(rising))
+        self.up = nn.ModuleList(ResidualDense(2 * each, each) for each in rising[1:])
+        self.head = nn.Conv2d(widths[0], fold, 1)
 
     def forward(self, heatmaps: Tensor) -> Tensor:
         skips = [self.down[0](heatmaps.unflatten(2, (-1, self.fold)).permute(0, 3, 1, 2).contiguous())]
@@ -56,8 +56,9 @@ class PlainPumpNet(nn.Module):
 def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
     homes, tuned, days = np.load(path), settings.get("tuned", False), settings["crop_days"]
     kw, runs, unseen_kw = (torch.from_numpy(homes[name]).to(device) for name in ("kwh", "runs", "unseen_kwh"))
-    heatmaps, unseen = ((each * each.shape[2] / 24).asinh() for each in (kw, unseen_kw))
-    network = PlainPumpNet(settings["width"], kw.shape[2] // settings["columns"]).to(device)
+    heatmaps, unseen = (compressed(each * each.shape[2] / 24) for each in (kw, unseen_kw))
+    widths = [min(settings["width"] << level, settings["max_width"]) for level in range(5)]
+    network = PlainPumpNet(widths, kw.shape[2] // settings["columns"]).to(device)
     if tuned:
         network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.Adam(network.parameters(), settings["rate"], fused=tuned or None, capturable=tuned)

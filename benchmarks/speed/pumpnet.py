@@ -18,7 +18,8 @@ from audit.specs import defenses_from
 from benchmarks.speed import Timing, timed_python
 
 PAPER = PumpNet().at_effort("paper").get_params()
-STANDARD = PumpNet(augment=False, tune_cut=False).get_params()  # the plain baseline has neither
+# The standard network and batches, without what the plain baseline lacks.
+STANDARD = PumpNet(views=False, optimiser="adam", plant=0, augment=False, tune_cut=False).get_params()
 
 
 def measure(device: str) -> Iterator[Timing]:

@@ -7,6 +7,7 @@ from attacks.segmentation.unet import fastest_layers
 from audit.contracts import Knowledge
 from audit.simulator.fleets import Simulation
 from audit.specs import attacks_from, defenses_from
+from defenses.dp_sgd import DpSgd
 
 pytestmark = pytest.mark.gpu
 
@@ -60,10 +61,10 @@ def homes():
     return readings, truths["pool"]
 
 
-def fitted(spec, homes, device):
-    (readings, truth), rows, none = homes, np.arange(60), defenses_from(["none"])[0]
+def fitted(spec, homes, device, defense="none"):
+    (readings, truth), rows, defense = homes, np.arange(60), defenses_from([defense])[0]
     rng = np.random.default_rng(0)
-    knowledge = Knowledge(readings, rows, readings.take(rows), truth.take(rows), none, "pool", rng, device=device)
+    knowledge = Knowledge(readings, rows, readings.take(rows), truth.take(rows), defense, "pool", rng, device=device)
     return attacks_from([spec])[0].fit(knowledge)
 
 
@@ -89,3 +90,10 @@ def test_a_cpu_model_predicts_on_the_gpu(homes):
     found = attack.locate(homes[0], 48)
     assert 0.02 < found.mean() < 0.6
     assert (attack.clone().restore(attack.state(), "cuda").locate(homes[0], 48) == found).mean() > 0.99
+
+
+def test_private_training_agrees_with_the_cpu(homes, monkeypatch):
+    monkeypatch.setattr(DpSgd, "noise_multiplier", lambda *given: 1.0)  # the accountant needs Opacus
+    attacks = (fitted("pumpnet:steps=3", homes, device, "dp-sgd:epsilon=8") for device in ("cuda", "cpu"))
+    on_gpu, on_cpu = (attack.scores(homes[0].filled_kw()) for attack in attacks)
+    assert np.linalg.norm(on_gpu - on_cpu) < 0.1 * np.linalg.norm(on_cpu)
