@@ -1,20 +1,36 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+ONE_CORE := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+CI_RECORD := benchmarks/ci-results.json
+CI_OUT := build/ci
 
-.PHONY: demo test lint
+.PHONY: demo test lint regression ci-record ci-suite hot-paths
 
 demo: $(READY)
 	$(BIN)/audit run --attack cnn --defense coarsen
 
 test: $(READY)
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	$(ONE_CORE) $(BIN)/python -m pytest -n 2 --dist loadfile --benchmark-disable
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+regression: ci-suite
+	$(BIN)/audit compare $(CI_RECORD) $(CI_OUT)/results.json
+
+# After a change that is meant to move the results.
+ci-record: ci-suite
+	cp $(CI_OUT)/results.json $(CI_RECORD)
+
+ci-suite: $(READY)
+	$(ONE_CORE) $(BIN)/audit run --suite ci --out $(CI_OUT)
+
+hot-paths: $(READY)
+	$(ONE_CORE) $(BIN)/python -m pytest benchmarks/hot_paths --quiet --benchmark-columns=min,median,rounds
 
 # torch goes in first, so that nothing else picks another build of it.
 $(READY): pyproject.toml constraints.txt

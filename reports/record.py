@@ -12,6 +12,7 @@ Figure = dict[str, float]  # value, low and high
 
 FORMAT = 1
 MAX_BYTES = 50_000_000  # a grid of a thousand rows takes a fifth of this
+MAX_SPECS = 300  # attacks, or defenses: the work of drawing a grid grows with their product
 SCHEMA = Path(__file__).with_name("results.schema.json")
 MAIN_SCORE = {"detect": "auc", "locate": "iou", "identify": "top1", "member": "auc"}
 SEVERITY = {None: -1, "holds": 0, "inconclusive": 1, "leaks": 2}
@@ -40,10 +41,17 @@ def read_record(path: Path) -> Record:
     except (ValueError, RecursionError) as error:
         detail = str(error).removeprefix("data").lstrip(". ")[:200]
         raise RecordError(f"{path} is not a results.json written by `audit run`: {detail}.") from None
-    for keys in ([row_key(row) for row in record["results"]], [each["defense"] for each in record["defenses"]]):
+    _check_grid(record, path)
+    return record
+
+
+def _check_grid(record: Record, path: Path) -> None:
+    rows, entries = record["results"], record["defenses"]
+    for keys in ([row_key(row) for row in rows], [entry["defense"] for entry in entries]):
         if len(set(keys)) < len(keys):
             raise RecordError(f"{path} lists a result twice, so it was not written by `audit run`.")
-    return record
+    if max(len({row["attack"] for row in rows}), len({each["defense"] for each in rows + entries})) > MAX_SPECS:
+        raise RecordError(f"{path} has more than {MAX_SPECS} attacks or defenses, too many to show.")
 
 
 def _refuse(constant: str) -> NoReturn:

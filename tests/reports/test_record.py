@@ -59,8 +59,9 @@ def test_the_required_fields_are_enough(saved):
         (json.dumps(LEAST).replace("0.91", "1e999"), "metrics.auc.value"),
         (json.dumps(LEAST).replace('"leaks"', '"safe"'), "verdict must be one of"),
         (json.dumps(LEAST | {"results": LEAST["results"] * 2}), "lists a result twice"),
+        (json.dumps(LEAST | {"defenses": [{"defense": str(n), "verdict": "leaks"} for n in range(301)]}), "too many"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_record_gets_one_message_and_loses_nothing(cli, content, message):
     Path("results.json").write_text(content)

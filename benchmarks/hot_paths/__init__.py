@@ -1,0 +1,1 @@
+"""The hot paths under pytest-benchmark, each beside its baseline: `make hot-paths`."""
