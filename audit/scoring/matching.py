@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from audit.readings import Floats, Ints
 
 BLOCK_PAIRS = 8_000_000
-SHORTLISTED_PAIRS = 400_000  # every pair up to 632 homes
-MIN_SHORTLIST = 4
+SHORTLIST = 48  # homes that each row may be matched to; more gain next to nothing
+MAX_SHORTLISTED_PAIRS = 2_000_000  # so a very large release gets shorter lists
 DOUBLE_PRECISION_UP_TO = 128  # coordinates; with so few, one watt-hour can be all that parts two homes
 
 
@@ -32,7 +32,7 @@ def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
     if not (np.isfinite(known_norms).all() and np.isfinite(released_norms).all()):
         raise ValueError("The attack gave coordinates that are not finite.")
 
-    length = min(len(known), max(MIN_SHORTLIST, SHORTLISTED_PAIRS // len(released)))
+    length = min(len(known), SHORTLIST, 4 + MAX_SHORTLISTED_PAIRS // len(released))
     short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
     own, closer, tied = np.empty((3, len(known)))
     step = max(1, BLOCK_PAIRS // len(released))

@@ -38,6 +38,12 @@ def doubt(row: Row, limits: Limits) -> str | None:
     metrics, sample = row["metrics"], row["sample"]
     if not metrics.get("risk"):
         return "the risk is undefined on these homes"
+    if sample["groups"] < MIN_GROUPS or sample["positives"] < MIN_POSITIVES:
+        growth = max(MIN_GROUPS / max(sample["groups"], 1), MIN_POSITIVES / max(sample["positives"], 1))
+        return (
+            f"intervals from {sample['groups']} groups and {sample['positives']} positives are too hopeful; it takes "
+            f"{MIN_GROUPS} and {MIN_POSITIVES}, so at least {math.ceil(growth * sample['households']):,} homes"
+        )
     for name, figure, limit in limits.figures(row):
         if figure["high"] > limit:
             needed = _homes_to_decide(figure, limit, sample["households"])
@@ -46,11 +52,6 @@ def doubt(row: Row, limits: Limits) -> str | None:
     if (inverted and inverted["high"] > limits.risk) or ("auc" in metrics and metrics["risk"]["low"] < -limits.risk):
         needed = "" if inverted else _homes_to_decide(metrics["risk"], -limits.risk, sample["households"])
         return f"the score may be far below chance, which is a signal too{needed}"
-    if sample["groups"] < MIN_GROUPS or sample["positives"] < MIN_POSITIVES:
-        return (
-            f"intervals from {sample['groups']} groups and {sample['positives']} positives are too hopeful; "
-            f"it takes {MIN_GROUPS} and {MIN_POSITIVES}"
-        )
     return None
 
 
@@ -82,10 +83,7 @@ def defense_verdict(rows: Sequence[Row], skipped: Sequence[Row], whole_panel: bo
     if leaking := [row for row in rows if row["verdict"] == "leaks"]:
         return "leaks", "leaks to " + ", ".join(dict.fromkeys(_short(row) for row in leaking))
     if not whole_panel:
-        return (
-            "inconclusive",
-            "only the whole default panel can show that a defense holds; add --attack panel",
-        )
+        return "inconclusive", "only the whole default panel can show that a defense holds; add --attack panel"
     for skip in skipped:
         if skip["blocks"]:
             return "inconclusive", f"{_short(skip)} could not run: {skip['reason']}"

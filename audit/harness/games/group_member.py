@@ -12,9 +12,10 @@ from audit.harness.cells import Cell, Progress, Skip
 from audit.harness.releases import groups_of, make_release
 from audit.harness.study import MAX_SAMPLE_CELLS, Case, Study
 from audit.options import RunOptions
-from audit.readings import Ints, Readings, Subset, load, numbered
+from audit.readings import Floats, Ints, Readings, Subset, load, numbered
 from audit.scoring.detect import score_detection
-from audit.scoring.verdicts import Row
+from audit.scoring.intervals import Scored
+from audit.scoring.verdicts import MIN_GROUPS, Row
 from audit.seeds import generator
 from audit.specs import defenses_from
 
@@ -70,11 +71,22 @@ def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
     clues = SumClues(_unnamed(case, homes), release.readings.take(np.arange(len(sizes))), sizes, cell.defense, rng)
     scores = np.asarray(cell.attack.clone().scores(clues)).reshape(len(homes), len(sizes))
 
-    tried, rows = trials(release.row_of_member[homes])
-    scored = score_detection(rows == release.row_of_member[homes[tried]], scores[tried, rows], None, rows, options.seed)
-    scored.sample["households"] = len(tried) // 2
+    scored = _scored(scores, release.row_of_member[homes], options.seed)
     scored.extras |= {"population": int(release.group_sizes.sum()), "group_size": int(np.median(sizes))}
     return cell.row("member", scored)
+
+
+def _scored(scores: Floats, own: Ints, seed: int) -> Scored:
+    homes, rows = trials(own)
+    score = partial(score_detection, rows == own[homes], scores[homes, rows], None, seed=seed)
+    scored = score(clusters=rows)
+    scored.sample["households"] = len(homes) // 2
+    if scored.sample["groups"] < MIN_GROUPS:
+        # A few sums can agree by luck and show a leak that is not there, so resampling homes must show it too.
+        for name, by_home in score(clusters=homes).metrics.items():
+            if by_home and (by_sum := scored.metrics[name]):
+                by_sum |= {"low": min(by_sum["low"], by_home["low"]), "high": max(by_sum["high"], by_home["high"])}
+    return scored
 
 
 def _unnamed(case: Case, homes: Ints) -> Readings:

@@ -1,0 +1,97 @@
+"""How often verdicts are wrong where the answer is known: `python -m benchmarks.calibration [SCENARIO...]`.
+
+Every run uses the default panel on simulated homes, with few days and a short training of synthnet to keep it cheap.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+import attacks
+import audit
+from audit.contracts import Defense, NoiseSource, param
+from audit.readings import Ints, Readings, load
+from audit.seeds import generator
+from audit.simulator.fleets import Simulation
+
+DAYS = 14
+Outcome = tuple[str, str, str]  # the case, what its verdict should be, and what it was
+
+
+class ExposeFew(Defense):
+    """Releases a few homes as they are and the rest as pure noise, by a choice that no attacker can replay."""
+
+    name = "expose-few"
+    share: float = param(0.03, "Share of the homes that are exposed.", above=0, high=1)
+
+    def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
+        exposed = noise.rng.permutation(len(readings)) < round(self.share * len(readings))
+        hidden = noise.rng.exponential(0.5 * readings.interval_hours, readings.kwh.shape)
+        return readings.with_kwh(np.where(exposed[:, None, None], readings.kwh, hidden))
+
+
+def _verdicts(seed: int, households: int, defenses: list[Any]) -> list[str]:
+    """Of the unprotected release, then of each defense."""
+    results = audit.run(defenses=defenses, households=households, days=DAYS, interval_minutes=60, folds=2, seed=seed)
+    return [entry["verdict"] for entry in results.record["defenses"]]
+
+
+def no_signal(seed: int) -> Iterator[Outcome]:
+    households, share = ((40, 0.25), (100, 0.1), (100, 0.5), (200, 0.3))[seed % 4]
+    readings = load(Simulation(households, days=DAYS, slots=24, seed=seed))
+    answers = generator(seed, "no signal").permutation(households) < share * households
+    labels = pd.DataFrame({"household_id": readings.ids, "has_pool": answers.astype(int)})
+    detectors = [spec for spec in attacks.PANEL if spec.startswith(("synthnet", "trees"))]
+    results = audit.run(attacks=detectors, data=readings, labels=labels, seed=seed)
+    yield "Labels without signal, 40 to 200 homes", "`leaks` in under 5%", results.record["defenses"][0]["verdict"]
+
+
+def small(seed: int) -> Iterator[Outcome]:
+    households = (40, 100, 300)[seed % 3]
+    cases = ("Unprotected", "3% of homes exposed", "Pure noise", "Sums under pure noise")
+    targets = ("never `holds`", "never `holds`", "`leaks` in under 5%", "`leaks` in under 5%")
+    verdicts = _verdicts(seed, households, [ExposeFew, "noise:kw=1e6", "aggregate+noise:kw=1e6"])
+    yield from zip((f"{case}, 40 to 300 homes" for case in cases), targets, verdicts, strict=True)
+
+
+def large(seed: int) -> Iterator[Outcome]:
+    noises = ["noise:kw=1e6", "aggregate+noise:kw=1e6", "dp:epsilon=0.1"]
+    cases = ("Unprotected", "3% of homes exposed", *(f"`{spec}`" for spec in noises))
+    targets = ["never `holds`"] * 2 + ["`holds`"] * len(noises)
+    verdicts = _verdicts(seed, 6000, [ExposeFew, *noises])
+    yield from zip((f"{case}, 6,000 homes" for case in cases), targets, verdicts, strict=True)
+
+
+SCENARIOS = {"no-signal": (no_signal, 100), "small": (small, 12), "large": (large, 3)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scenarios", nargs="*", help=f"any of {', '.join(SCENARIOS)}; all by default")
+    parser.add_argument("--runs", type=int, help="seeds for each scenario, counted from 0")
+    parser.add_argument("--steps", type=int, default=10, help="training steps of synthnet")
+    args = parser.parse_args()
+    if unknown := set(args.scenarios) - set(SCENARIOS):
+        parser.error(f"unknown scenario: {', '.join(sorted(unknown))}")
+
+    panel = tuple(f"synthnet:steps={args.steps}" if spec == "synthnet" else spec for spec in attacks.PANEL)
+    print("| Case | Target | Runs | leaks | inconclusive | holds |\n|---|---|---|---|---|---|")
+    for name in args.scenarios or SCENARIOS:
+        scenario, runs = SCENARIOS[name]
+        counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        with patch.object(attacks, "PANEL", panel):
+            for seed in range(args.runs or runs):
+                for case, target, verdict in scenario(seed):
+                    counts[case, target][verdict] += 1
+        for (case, target), count in counts.items():
+            tally = " | ".join(str(count[verdict]) for verdict in ("leaks", "inconclusive", "holds"))
+            print(f"| {case} | {target} | {count.total()} | {tally} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
