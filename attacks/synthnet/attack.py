@@ -1,7 +1,7 @@
 """The attack: adapt the shipped network to these homes and this defense, then weigh what it finds."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from attacks.segmentation.threads import fit_side_by_side
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, gain
 from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
@@ -20,8 +21,9 @@ from audit.contracts import Attack, Knowledge, State, param
 from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 16
+OVERLAP_WEIGHT = 0.25
 ROUND_STEPS = 64  # steps on one batch of freshly planted homes
-WEIGHING_CELLS = 20_000  # readings examined to weigh the clues, for each step of training
+WEIGHING_CELLS = 16_000  # readings examined to weigh the clues, for each step of training
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
 NOTHING_LOCATED: tuple[bytes, Floats] = b"", np.empty(0)
@@ -36,11 +38,15 @@ class SynthNet(Attack):
     needs_truth = False
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1200, "Training steps, each on 16 windows of 32 days.", low=1, high=10**7)
+    steps: int = param(1500, "Training steps, each on 16 windows of 32 days.", low=1, high=10**7)
     rate: float = param(0.003, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
         return 2, 2
+
+    @classmethod
+    def fit_many(cls, jobs: Sequence[tuple[Attack, Knowledge]]) -> None:
+        fit_side_by_side(jobs)
 
     def fit(self, knowledge: Knowledge) -> Self:
         self.secret_, sizes = knowledge.secret, knowledge.group_sizes
@@ -49,11 +55,19 @@ class SynthNet(Attack):
         self.network_, self._last_located = Network.pretrained().to(knowledge.device), NOTHING_LOCATED
         self.clue_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
         backgrounds, judges = _divided(knowledge)
-        planter = Planter(knowledge, backgrounds)
+        planter = Planter(knowledge, backgrounds, planted_share=0.6)
         self.locates_ = planter.possible
         if planter.possible:
             rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps)) for _ in count())
-            train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
+            train(
+                self.network_,
+                rounds,
+                steps=self.steps,
+                batch=BATCH,
+                rate=self.rate,
+                overlap_weight=OVERLAP_WEIGHT,
+                progress=knowledge.progress,
+            )
             self._weigh_clues(planter)
         if judges.size:
             self._learn_labels(knowledge, judges)
@@ -114,10 +128,8 @@ class SynthNet(Attack):
         for found in self._examined(release):
             rows = slice(done, done := done + len(found.clues))
             scores[rows] = self._scores(found)
-            # Runs are scored for owners, so their chances are taken as if the home were one.
-            owns = self._shows(found)[:, None, None].astype(np.float32)
-            chances = regridded(found.chances[:, : release.days], slots) / owns.clip(UNLIKELY)
-            runs[rows] = likeliest_runs(chances.clip(0, 1)) & (owns >= UNLIKELY)
+            runs[rows] = likeliest_runs(regridded(found.chances[:, : release.days], slots))
+            runs[rows][self._shows(found) < UNLIKELY] = False
         self._last_located = _digest(release), scores  # `detect` is usually asked about the same rows next
         return runs
 

@@ -48,8 +48,8 @@ class Examples:
 class Planter:
     """Makes examples from the `usable` training homes, and never from those that will be scored."""
 
-    def __init__(self, knowledge: Knowledge, usable: Ints) -> None:
-        self.knowledge, self.rng = knowledge, knowledge.rng
+    def __init__(self, knowledge: Knowledge, usable: Ints, planted_share: float) -> None:
+        self.knowledge, self.rng, self.planted_share = knowledge, knowledge.rng, planted_share
         fleet, truth = knowledge.homes, knowledge.truth
         self.cells = fleet.days * max(fleet.slots, SLOTS)
         self.plants = knowledge.secret in APPLIANCES
@@ -120,7 +120,7 @@ class Planter:
             kw = kw * (1 if owner else rng.uniform(0.4, 0.9)) + other_kw * rng.uniform(0.1, 0.7)
         if self.plants and rng.random() < 0.25:
             kw = cluttered(rng, calendar, kw, secret)
-        if owner or not self.plants or rng.random() > 0.45:
+        if owner or not self.plants or rng.random() > self.planted_share:
             return kw, runs
         return SECRETS[secret](rng, calendar, kw, True) if rng.random() < 0.2 else APPLIANCES[secret](rng, calendar, kw)
 

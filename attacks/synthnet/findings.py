@@ -7,8 +7,8 @@ import torch
 
 from attacks.synthnet.examples import asking_for
 from attacks.synthnet.network import Network
-from attacks.synthnet.windows import DAYS, SLOTS, Grid
-from audit.readings import Bools, Floats
+from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
+from audit.readings import Bools, Floats, Ints
 
 CLUES = 5
 
@@ -49,7 +49,7 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
 
 
 @torch.inference_mode()
-def _outputs(network: Network, windows: dict[str, Floats], chosen: np.ndarray) -> tuple[Floats, Floats, Floats]:
+def _outputs(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
     """The network's outputs for the chosen windows, and zeros for the others."""
     device, count = next(network.parameters()).device, len(windows["kw"])
     runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
@@ -66,7 +66,7 @@ def likeliest_runs(chances: Floats) -> Bools:
     Where the chances are clear that level is near a half. Where they are not it falls, down to the usual hours.
     """
     steps = 255
-    levels = (np.sqrt(chances) * steps).astype(np.uint8)
+    levels = (np.sqrt(chances.clip(0, 1)) * steps).astype(np.uint8)
     counts = np.stack([np.bincount(row.ravel(), minlength=steps + 1) for row in levels])[:, :0:-1]
     hits = (counts * (np.arange(steps, 0, -1) / steps) ** 2).cumsum(1)
     overlap = hits / (counts.cumsum(1) + hits[:, -1:] - hits).clip(1e-9)

@@ -22,6 +22,7 @@ def train(
     batch: int,
     rate: float,
     passes: int = 1,
+    overlap_weight: float = 0,
     progress: Callable[[float], None],
 ) -> None:
     """Take this many steps, on the network's device. Each round of windows is gone through `passes` times."""
@@ -33,7 +34,7 @@ def train(
     def step() -> None:
         network.zero_grad()
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu, cache_enabled=False):
-            loss = _loss(network, **current)
+            loss = _loss(network, overlap_weight, **current)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 0.5, foreach=True)
         optimizer.step()
@@ -54,8 +55,13 @@ def train(
             break
 
 
-def _loss(network: Network, runs: Tensor, shows: Tensor, **inputs: Tensor) -> Tensor:
-    run_logits, show_logits, _ = network(**inputs)
+def _loss(network: Network, overlap_weight: float, runs: Tensor, shows: Tensor, **inputs: Tensor) -> Tensor:
+    run_logits, show_logits, _ = (each.float() for each in network(**inputs))
     present = (~inputs["kw"].isnan()).float()
-    where = F.binary_cross_entropy_with_logits(run_logits.float(), runs / 255, present)
-    return where + SHOWS_WEIGHT * F.binary_cross_entropy_with_logits(show_logits.float(), shows)
+    runs, found = runs / 255 * present, run_logits.sigmoid() * present
+    where = F.binary_cross_entropy_with_logits(run_logits, runs, present)
+    whether = F.binary_cross_entropy_with_logits(show_logits, shows)
+    # A soft intersection over union makes a short run count as much as a long one, as it does in an audit.
+    both = (runs * found).sum((1, 2))
+    missed = (1 - both / ((runs + found).sum((1, 2)) - both + 1)) * shows
+    return where + SHOWS_WEIGHT * whether + overlap_weight * missed.mean()
