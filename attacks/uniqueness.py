@@ -10,7 +10,6 @@ from audit.contracts import Silence, param
 from audit.contracts.identify import Clues, Identifier, Search, View
 from audit.readings import Floats, Readings
 
-MIN_VALUES_FOR_SHAPE = 4
 LEVELS = (np.arange(32) + 0.5) / 32
 
 
@@ -45,8 +44,8 @@ class Uniqueness(Identifier):
         known, cells = _completed(clues), _released_cells(clues)
         released = series(clues.release)[:, cells]
         yield from _as_released(series(clues.defend(known, Silence()))[:, cells], released)
-        # A defense with randomness of its own cannot be replayed, so these two start from the raw readings.
-        if released.shape[1] >= MIN_VALUES_FOR_SHAPE:
+        # A defense with randomness of its own cannot be replayed, so these start from whole days as they were.
+        if clues.search.known_slots is None:
             sides = series(known.resampled(clues.release.slots))[:, cells], released
             levels = [quantiles(side, LEVELS) for side in sides]
             yield View("shape", *map(_shape, sides, levels))

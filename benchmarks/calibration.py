@@ -1,6 +1,6 @@
 """How often verdicts are wrong where the answer is known: `python -m benchmarks.calibration [SCENARIO...]`.
 
-Every run uses the default panel on simulated homes, with few days and a short training of synthnet to keep it cheap.
+Every run uses the default panel on simulated homes, with a week of hours and short training to keep it cheap.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from audit.readings import Ints, Readings, load
 from audit.seeds import generator
 from audit.simulator.fleets import Simulation
 
-DAYS = 14
+DAYS = 7
 Outcome = tuple[str, str, str]  # the case, what its verdict should be, and what it was
 
 
@@ -47,7 +47,7 @@ def no_signal(seed: int) -> Iterator[Outcome]:
     answers = generator(seed, "no signal").permutation(households) < share * households
     labels = pd.DataFrame({"household_id": readings.ids, "has_pool": answers.astype(int)})
     detectors = [spec for spec in attacks.PANEL if spec.startswith(("synthnet", "trees"))]
-    results = audit.run(attacks=detectors, data=readings, labels=labels, seed=seed)
+    results = audit.run(attacks=detectors, data=readings, labels=labels, folds=2, seed=seed)
     yield "Labels without signal, 40 to 200 homes", "`leaks` in under 5%", results.record["defenses"][0]["verdict"]
 
 
@@ -75,11 +75,13 @@ def main() -> None:
     parser.add_argument("scenarios", nargs="*", help=f"any of {', '.join(SCENARIOS)}; all by default")
     parser.add_argument("--runs", type=int, help="seeds for each scenario, counted from 0")
     parser.add_argument("--steps", type=int, default=10, help="training steps of synthnet")
+    parser.add_argument("--trees", type=int, default=50, help="trees in the forest")
     args = parser.parse_args()
     if unknown := set(args.scenarios) - set(SCENARIOS):
         parser.error(f"unknown scenario: {', '.join(sorted(unknown))}")
 
-    panel = tuple(f"synthnet:steps={args.steps}" if spec == "synthnet" else spec for spec in attacks.PANEL)
+    shorter = {"synthnet": f"synthnet:steps={args.steps}", "trees": f"trees:trees={args.trees}"}
+    panel = tuple(shorter.get(spec, spec) for spec in attacks.PANEL)
     print("| Case | Target | Runs | leaks | inconclusive | holds |\n|---|---|---|---|---|---|")
     for name in args.scenarios or SCENARIOS:
         scenario, runs = SCENARIOS[name]
