@@ -1,6 +1,5 @@
 """Judging the rows of a run, and assembling the record that becomes results.json."""
 
-import logging
 import platform
 import shlex
 from collections.abc import Sequence
@@ -92,11 +91,7 @@ def build_record(
 def _pictures(study: Study, options: RunOptions, defenses: Sequence[Defense], rows: Sequence[Row]) -> list[Any]:
     working = {row["defense"] for row in rows if "error" not in row}
     shown = [defense for defense in defenses if defense.spec in working and not defense.training_rule]
-    try:
-        return [picture(study, case, shown, options) for case in study.cases.values()]
-    except Exception as error:  # a plug-in that cannot defend one home must not cost the results
-        logging.getLogger("audit").warning("The report has no heatmaps: %r", error)
-        return []
+    return [picture(study, case, shown, options) for case in study.cases.values()]
 
 
 def command_line(options: RunOptions) -> str:

@@ -26,7 +26,9 @@ def groups_of(study: Study, case: Case, defense: Defense, options: RunOptions) -
     return draw_groups(defense, grouping_order(case, options.folds, options.seed), study.columns)
 
 
-def make_release(study: Study, case: Case, defense: Defense, options: RunOptions, repeat: int = 0) -> Release:
+def make_release(
+    study: Study, case: Case, defense: Defense, options: RunOptions, repeat: int = 0, draw: int = 0
+) -> Release:
     """Sums are built from the whole fleet, for every group that holds a home under audit."""
     fleet: Fleet = case.readings
     groups, dense, row, count = (
@@ -43,7 +45,7 @@ def make_release(study: Study, case: Case, defense: Defense, options: RunOptions
             fleet = Subset(case.fleet, members)
 
     def release(block: Block) -> Readings:
-        rng = generator(options.seed, "noise", defense.spec, case.secret, repeat, block.rows[0])
+        rng = generator(options.seed, "noise", defense.spec, case.secret, repeat, draw, block.rows[0])
         return block.released(fleet, defense, NoiseSource(rng))
 
     released = join(map_blocks(release, plan_blocks(fleet, dense), scheduler=None), count)

@@ -7,6 +7,7 @@ from audit.scoring.intervals import (
     Metric,
     Resamples,
     Scored,
+    Z,
     above_chance,
     classification,
     metric,
@@ -14,6 +15,7 @@ from audit.scoring.intervals import (
     ratio,
     wilson,
 )
+from audit.scoring.verdicts import MIN_POSITIVES
 
 FALSE_ALARMS = 0.01
 # Curves are stored on fixed grids, so that no point of them is one home's score.
@@ -46,7 +48,7 @@ def score_detection(labels: Bools, scores: Floats, flagged: Bools | None, cluste
             is_share = resamples.independent and name != "f1"
             metrics[name] = wilson(top[0], bottom[0]) if is_share else percentile(ratio(top, bottom))
         extras["confusion"] = dict(zip(("tp", "fp", "fn", "tn"), (int(each[0]) for each in cells), strict=True))
-    metrics["auc"] = percentile(auc)
+    metrics["auc"] = _auc_interval(auc, positives[0], negatives[0])
     metrics["average_precision"] = percentile(ratio((np.diff(hits) * precision).sum(1, np.float64), positives))
     metrics["risk"] = above_chance(metrics["auc"], 0.5)
     metrics["exposed"] = _exposed(hits, alarms, resamples.rng) if metrics["auc"] else None
@@ -58,6 +60,17 @@ def score_detection(labels: Bools, scores: Floats, flagged: Bools | None, cluste
         "positives": int(min(positives[0], negatives[0])),
     }
     return Scored(metrics, sample, extras)
+
+
+def _auc_interval(draws: Floats, positives: float, negatives: float) -> Metric:
+    """With a handful of homes in a class, resampling is too sure, so Newcombe's score interval is covered too."""
+    resampled = percentile(draws)
+    if resampled is None or min(positives, negatives) >= MIN_POSITIVES:
+        return resampled
+    true = np.linspace(0, 1, 2001)
+    spread = 1 + ((positives + negatives) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    plausible = true[(draws[0] - true) ** 2 <= Z**2 * true * (1 - true) * spread / (positives * negatives)]
+    return metric(draws[0], plausible.min(initial=resampled["low"]), plausible.max(initial=resampled["high"]))
 
 
 def _exposed(hits: Floats, alarms: Floats, rng: np.random.Generator) -> Metric:

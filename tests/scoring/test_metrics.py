@@ -74,3 +74,8 @@ def test_repeats_that_disagree_widen_the_interval():
     rows = [{"metrics": {"auc": {"value": v, "low": v - 0.02, "high": v + 0.02}}} for v in (0.6, 0.7, 0.8)]
     merged = merge_repeats(rows)["metrics"]["auc"]
     assert (merged["value"], merged["sd"]) == (0.7, 0.1) and width(merged) > 0.4
+
+
+def test_a_few_owners_rarely_leak_by_luck():
+    rng, labels = np.random.default_rng(0), np.arange(27) < 6
+    assert sum(detection(labels, rng.random(27))["risk"]["low"] > 0.1 for _ in range(400)) <= 5

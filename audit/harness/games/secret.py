@@ -1,6 +1,6 @@
 """`detect` and `locate`: cross-validation by household, the attacker trained on the defended data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -11,11 +11,12 @@ from audit.contracts import Attack, Defense, Knowledge
 from audit.errors import AuditError, NotApplicable
 from audit.harness.cells import Cell, Progress, Skip
 from audit.harness.pictures import found_runs
+from audit.harness.redraws import exposed_over_draws
 from audit.harness.releases import Release, groups_of, make_release, preview
 from audit.harness.splits import group_folds, home_folds
 from audit.harness.study import Case, Study
 from audit.options import RunOptions
-from audit.readings import Ints, Subset, homes_per_block
+from audit.readings import Floats, Ints, Subset, homes_per_block
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
 from audit.scoring.locate import count_cells, score_location
@@ -130,7 +131,8 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
     rows = []
     for cell in cells:
         for question in cell.questions:
-            score = _detect if question == "detect" else _locate
+            redraw = partial(make_release, study, case, cell.defense, options, cell.repeat)
+            score: Callable[..., Scored] = partial(_detect, redraw=redraw) if question == "detect" else _locate
             rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
             if cell.defense.training_rule:
                 rows[-1]["price"] = True
@@ -179,19 +181,27 @@ def _scored_parts(case: Case, trials: Sequence[Trial], question: str, size: int)
         yield from ((trial, homes[start : start + size]) for start in range(0, len(homes), size))
 
 
-def _detect(case: Case, release: Release, trials: Sequence[Trial], seed: int) -> Scored:
-    scores, flagged, scored = (
-        np.zeros(len(case.rows)),
-        np.zeros(len(case.rows), bool),
-        np.zeros(len(case.rows), bool),
-    )
-    for trial, homes in _scored_parts(case, trials, "detect", len(case.rows)):
-        # In the release's own order, which says nothing about the homes.
-        rows, row_of_home = np.unique(release.row_of_home[homes], return_inverse=True)
-        scores[homes] = np.asarray(trial.attack.detect(release.readings.take(rows))).reshape(len(rows))[row_of_home]
-        flagged[homes], scored[homes] = scores[homes] >= trial.attack.threshold, True
-    labels = case.truth.labels[scored] == 1
-    return score_detection(labels, scores[scored], flagged[scored], release.row_of_home[scored], seed)
+def _detect(
+    case: Case, release: Release, trials: Sequence[Trial], seed: int, redraw: Callable[[int], Release]
+) -> Scored:
+    parts = list(_scored_parts(case, trials, "detect", len(case.rows)))
+    homes = np.concatenate([homes for _, homes in parts])
+    order = np.argsort(homes)
+
+    def score(drawn: Release) -> Floats:
+        scores = []
+        for trial, part in parts:
+            # In the release's own order, which says nothing about the homes.
+            rows, row_of_home = np.unique(drawn.row_of_home[part], return_inverse=True)
+            scores.append(np.asarray(trial.attack.detect(drawn.readings.take(rows))).reshape(len(rows))[row_of_home])
+        return np.concatenate(scores, dtype=np.float64)[order]
+
+    scores, labels, clusters = score(release), case.truth.labels[homes[order]] == 1, release.row_of_home[homes[order]]
+    thresholds = np.concatenate([np.full(len(part), trial.attack.threshold) for trial, part in parts])[order]
+    scored = score_detection(labels, scores, scores >= thresholds, clusters, seed)
+    if narrower := exposed_over_draws(labels, scores, clusters, release, redraw, score, seed):
+        scored.metrics["exposed"] = narrower
+    return scored
 
 
 def _locate(case: Case, release: Release, trials: Sequence[Trial], seed: int) -> Scored:
