@@ -44,7 +44,7 @@ def _shares(clues: SumClues) -> Floats:
     alone = zero_gaps(np.concatenate(parts))
     group = np.arange(min(len(homes), int(np.median(clues.group_sizes)), MAX_REHEARSAL_HOMES))
     rehearsed = series(defense.apply(homes.take(group), Silence(), np.zeros_like(group)))
-    curves = np.stack([rehearsed[0], raw[group].sum(0), alone[group].sum(0)]).astype(np.float64)
+    curves: Floats = np.stack([rehearsed[0], raw[group].sum(0), alone[group].sum(0)]).astype(np.float64)
     curves[:, np.isnan(curves[0])] = np.nan
     curves = unit(zero_gaps(curves - mean_present(curves, 1)))
     raw_misfit, alone_misfit = 1 - curves[1:] @ curves[0]

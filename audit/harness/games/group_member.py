@@ -61,7 +61,7 @@ def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
     release = make_release(study, case, cell.defense, options, cell.repeat)
     assert release.group_sizes is not None and release.row_of_member is not None
     # The rows are shuffled, so the first ones are a random sample.
-    attacked = max(MIN_SUMS, np.count_nonzero(release.group_sizes.cumsum() <= MAX_CANDIDATES))
+    attacked = max(MIN_SUMS, int((release.group_sizes.cumsum() <= MAX_CANDIDATES).sum()))
     members = np.flatnonzero((release.row_of_member >= 0) & (release.row_of_member < attacked))
     room = min(MAX_CANDIDATES, MAX_SAMPLE_CELLS // (case.fleet.days * case.fleet.slots))
     homes = generator(options.seed, "candidates").permutation(members)[:room]

@@ -61,7 +61,7 @@ def _findable(readings: Readings, search: Search) -> Bools:
     """Homes with no reading on one side do not count as misses, which would thin out the risk of the others."""
     known = _days(readings, search.known_days).kwh[:, :, search.known_slots or slice(None)]
     searched = _days(readings, search.searched_days).kwh
-    return ~(np.isnan(known).all((1, 2)) | np.isnan(searched).all((1, 2)))
+    return np.logical_and(~np.isnan(known).all((1, 2)), ~np.isnan(searched).all((1, 2)))
 
 
 def _known(readings: Readings, release: Release, search: Search, homes: Ints) -> Readings:
@@ -85,7 +85,7 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
     order = generator(options.seed, "targets").permutation(len(readings))
     searches = _searches(study, options, cell.attack)
     findable = np.array([_findable(readings, search) for search in searches])
-    targets = order[findable.any(0)[order]][:MAX_TARGETS]
+    targets = order[findable[:, order].any(0)][:MAX_TARGETS]
 
     credits: dict[str, Floats] = defaultdict(lambda: np.zeros((3, len(targets))))
     for done, (search, sought) in enumerate(zip(searches, findable[:, targets], strict=True), 1):
