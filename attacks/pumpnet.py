@@ -37,7 +37,7 @@ class PumpNet(Learner):
     crop_days: int = param(16, "Days in a crop.", low=1, high=3660, paper=365)
     rate: float = param(0.006, "Highest learning rate.", above=0, high=1, paper=1e-4)
     tune_cut: bool = param(True, "Choose the cut on the training homes, rather than at even odds.", paper=False)
-    private_steps: int = param(150, "Under dp-sgd, take no more steps than this.", low=1, high=1_000_000)
+    private_steps: int = param(250, "Under dp-sgd, take no more steps than this.", low=1, high=1_000_000)
 
     private_: bool
 

@@ -22,7 +22,7 @@ from audit.simulator.secrets import SECRETS
 
 MAX_PLANTED_CELLS = 50_000_000
 PLANTED_SHARE, DECOY_SHARE = 0.8, 0.08  # of the copies that get the secret, and each of the other appliances
-_CELLS_AT_ONCE = {"cpu": 80_000, "cuda": 2_000_000}
+_CELLS_AT_ONCE = {"cpu": 80_000, "cuda": 500_000}
 
 
 class Learner(Locator):

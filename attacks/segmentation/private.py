@@ -17,7 +17,7 @@ from audit.readings import Floats
 
 BATCH = 96  # expected homes in a step; noise swamps a small batch
 # Clipping gives the many homes without runs an equal say, so runs weigh more. Weights from the data would leak it.
-OFF_WEIGHT, ON_WEIGHT = 0.3, 3.0
+OFF_WEIGHT, ON_WEIGHT = 0.4, 2.4
 
 
 def weighted_loss(logits: Tensor, answers: Tensor) -> Tensor:
