@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from attacks.segmentation.crops import UNKNOWN
 from attacks.segmentation.learner import Learner
-from attacks.segmentation.training import UNKNOWN, Segmenter
+from attacks.segmentation.training import Segmenter
 from attacks.segmentation.views import compressed
 from audit.contracts import param
 

@@ -1,6 +1,7 @@
-"""The four layers of the U-shaped network in stock PyTorch. Each device replaces those that it can do faster.
+"""The four layers of the U-shaped network in stock PyTorch. A GPU has faster ones of its own.
 
-Maps are home × day × slot × channel, and weights are output × tap × input, with one tap or the four of 2 × 2.
+Maps are home × day × slot × channel, the order in which a CPU convolves narrow ones fastest.
+Weights are output × tap × input, with one tap or the four of 2 × 2.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ def joined(inputs: Sequence[Tensor]) -> Tensor:
 
 
 class Layers:
-    """These work on any device and under `torch.func`, and the faster ones are tested against them."""
+    """These work on any device and under `torch.func`, and the GPU's are tested against them."""
 
     def convolve(self, inputs: Sequence[Tensor], weight: Tensor, direction: int = 1) -> Tensor:
         """Of one or two maps side by side. Taps reach the next day and slot, or with `direction` -1, the last."""

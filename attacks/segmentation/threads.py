@@ -1,4 +1,4 @@
-"""Fitting a few small networks at once on a CPU. Their operations are too short to share among cores."""
+"""Fitting a few small networks at once on a CPU."""
 
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -7,12 +7,14 @@ from threading import Event
 
 import torch
 
+from attacks.segmentation.memory import keeping_freed_memory
 from audit.contracts import Attack, Knowledge
 
 MAX_AT_ONCE = 4  # each holds a copy of its training homes
 
 
 def fit_side_by_side(jobs: Sequence[tuple[Attack, Knowledge]]) -> None:
+    """Each fit gets cores of its own, since its operations are too short to share well among all of them."""
     cores, stopped = torch.get_num_threads(), Event()
     at_once = min(len(jobs), cores, MAX_AT_ONCE) if jobs[0][1].device == "cpu" else 1
 
@@ -26,9 +28,13 @@ def fit_side_by_side(jobs: Sequence[tuple[Attack, Knowledge]]) -> None:
         attack.fit(replace(knowledge, progress=progress))
         progress(1)
 
-    with ThreadPoolExecutor(at_once) as pool:
+    with keeping_freed_memory(), ThreadPoolExecutor(max(1, at_once - 1)) as pool:
         try:
-            list(pool.map(fit, *zip(*jobs, strict=True)))
+            beside = [pool.submit(fit, *job) for number, job in enumerate(jobs) if number % at_once]
+            for job in jobs[::at_once]:
+                fit(*job)
+            for each in beside:
+                each.result()
         finally:  # after Ctrl-C or a failure, the others stop at their next step
             stopped.set()
             torch.set_num_threads(cores)

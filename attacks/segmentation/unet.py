@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from attacks.segmentation.layers import EPS, Layers, channels_first, channels_last
-from attacks.segmentation.layers_cpu import CpuLayers
 from attacks.segmentation.training import Segmenter
 from attacks.segmentation.views import VIEWS, compressed, views_of
 
@@ -19,9 +18,7 @@ LEVELS = 5
 
 @cache
 def fastest_layers(device_type: str) -> Layers:
-    if device_type == "cpu":
-        return CpuLayers()
-    if find_spec("triton") is None or not torch.cuda.is_bf16_supported(including_emulation=False):
+    if device_type == "cpu" or not find_spec("triton") or not torch.cuda.is_bf16_supported(including_emulation=False):
         return Layers()
     from attacks.segmentation.layers_gpu import GpuLayers
 

@@ -82,4 +82,5 @@ def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(run(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))))
+    given = json.loads(sys.argv[3])
+    print(json.dumps([run(sys.argv[1], sys.argv[2], given) for _ in range(given.get("folds", 1))][-1]))

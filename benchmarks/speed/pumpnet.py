@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,7 +43,7 @@ def _on_gpu(folder: Path) -> Iterator[Timing]:
 
 def _on_cpu(folder: Path) -> Iterator[Timing]:
     for task, fleet, settings in (
-        ("PUMPNET at standard effort, 500 steps", Simulation(160), STANDARD | {"steps": 500}),
+        ("PUMPNET at standard size, 2 folds of 400 steps", Simulation(160), STANDARD | {"steps": 400, "folds": 2}),
         ("PUMPNET as in the paper, 5 steps", Simulation(40, days=365, slots=48, share=1), PAPER | {"steps": 5}),
     ):
         homes = _saved(folder, fleet)
@@ -71,10 +72,11 @@ def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
     homes = dict(np.load(path))
     known, unseen = (Readings(homes[name], numbered(len(homes[name])), FIRST_DAY) for name in ("kwh", "unseen_kwh"))
     truth = Truth(np.ones(len(known), np.float32), homes["runs"], np.ones(len(known), bool))
-    rows, rng = np.arange(len(known)), np.random.default_rng(0)
-    attack = PumpNet(**settings).fit(
-        Knowledge(known, rows, known, truth, defenses_from(["none"])[0], "pool", rng, device=device)
-    )
+    rows, none, folds = np.arange(len(known)), defenses_from(["none"])[0], range(settings.pop("folds", 1))
+    knowing = partial(Knowledge, known, rows, known, truth, none, "pool", device=device)
+    jobs = [(PumpNet(**settings), knowing(np.random.default_rng(fold))) for fold in folds]
+    PumpNet.fit_many(jobs)
+    attack = jobs[-1][0]
     attack.locate(unseen.take(rows[:1]), unseen.slots)  # waits for the GPU to end its training
     start = time.perf_counter()
     found, true = attack.locate(unseen, unseen.slots), homes["unseen_runs"]

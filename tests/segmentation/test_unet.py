@@ -7,9 +7,7 @@ import pytest
 import torch
 
 from attacks.pumpnet import PumpNet
-from attacks.segmentation import layers_cpu
 from attacks.segmentation.crops import UNKNOWN, Crops
-from attacks.segmentation.layers import Layers
 from attacks.segmentation.optimisers import Adam, orthogonal
 from attacks.segmentation.unet import BLOCKS, UNet
 from attacks.segmentation.views import compressed, views_of
@@ -24,18 +22,6 @@ def unet(widths=(2, 3, 4, 5, 6), block="residual-dense", fold=1, views=False):
     network = UNet(widths, block, "batch", fold, views)
     network.initialise(np.random.default_rng(0))
     return network
-
-
-@pytest.mark.parametrize("direction", [1, -1])
-@pytest.mark.parametrize("shape", [(5, 7, 6, 3), (2, 1, 1, 4)])
-def test_the_cpu_convolution_matches_stock_with_its_gradients(shape, direction, monkeypatch):
-    monkeypatch.setattr(layers_cpu, "_CACHED_VALUES", 2000)  # so that five homes make uneven parts
-    maps, weight = noise(2, *shape).requires_grad_(), noise(5, 4, 2 * shape[3]).requires_grad_()
-    results = []
-    for layers in (layers_cpu.CpuLayers(), Layers()):
-        out = layers.convolve(list(maps), weight, direction)
-        results.append([out, *torch.autograd.grad(out, [maps, weight], noise(*out.shape))])
-    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
 
 
 INTERPRETED = """
