@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from audit.errors import AuditError
+from audit.harness.planning import chosen_attacks
 from audit.harness.study import simulation
 from audit.options import RunOptions
 from audit.specs import attacks_from, defenses_from
@@ -90,7 +91,7 @@ def test_an_unknown_suite_lists_the_known_ones(cli):
 def test_every_packaged_suite_loads(name):
     given, facts = with_suite({"suite": name})
     options = RunOptions(**given)
-    assert attacks_from(options.attacks) or defenses_from(options.defenses)
+    assert chosen_attacks(options)[0] and defenses_from(["none", *options.defenses])
     assert facts["description"] == names()[name] != ""
 
 
