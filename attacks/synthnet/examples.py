@@ -110,8 +110,7 @@ class Planter:
         return Readings(kwh, numbered(count), first_day), runs & ~np.isnan(kwh)
 
     def _home(self, calendar: Calendar) -> tuple[Floats, Bools]:
-        """A known owner, or another home with or without a planted secret. A few hundred homes would soon be learnt
-        by heart, so they are also mixed and cluttered."""
+        """A known owner, or another home that may get the secret. Mixed and cluttered, lest it be learnt by heart."""
         rng, secret = self.rng, self.knowledge.secret
         owner = not self.others.size or rng.random() < self.owner_share
         kw, runs = self._varied(self.owners if owner else self.others)

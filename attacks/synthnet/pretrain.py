@@ -62,9 +62,8 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
         for _ in range(rng.choice(4, p=[0.35, 0.25, 0.25, 0.15])):
             kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
-    return Planter(
-        Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng), rows, planted_share=0.45
-    ).windows(FLEET_WINDOWS)
+    knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
+    return Planter(knowledge, rows, planted_share=0.45).windows(FLEET_WINDOWS)
 
 
 def _part(number: int) -> Windows:
