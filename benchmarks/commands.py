@@ -16,7 +16,7 @@ import audit
 from audit import registry
 from benchmarks.speed import timed_python
 
-SIZES = {"small": (60, 30, 60), "large": (700, 250, 30)}  # homes, days, minutes
+SIZES = {"small": (40, 21, 60), "large": (350, 200, 30)}  # homes, days, minutes
 # Networks take a fixed number of steps, whose speed `benchmarks.speed` measures. Few steps show what else waits.
 BRIEF = {"epochs": 1, "steps": 10}
 DEFENSES = {"dp": "dp:epsilon=1", "coarsen": "coarsen:minutes=120"}

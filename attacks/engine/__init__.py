@@ -1,1 +1,1 @@
-"""Fast training of the pool CNN: many networks as one, with a first block that never builds its activation."""
+"""Fast training: the pool CNN as many networks in one, and the parts that every network here shares."""

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from attacks.engine.graphs import graphed
 from attacks.engine.heatmaps import Heatmaps
+from attacks.engine.memory import keeping_freed_memory
 from attacks.engine.network import HIDDEN, Networks
 from attacks.engine.privacy import GradientNoise, clipped_sum, poisson_batches
 from audit.contracts.training import TrainingRule
@@ -89,7 +90,7 @@ def train(
         together = lessons[start : start + size]
         networks = Networks.joined([lesson.network for lesson in together])
         step = stepper(networks, maps, together, rates, frozen)
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
+        with keeping_freed_memory(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
             for done in range(len(rates)):
                 step()
                 if done % 8 == 0:

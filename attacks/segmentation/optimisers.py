@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from attacks.engine.orthogonal import orthogonal
 from audit.readings import Floats
 
 WARM_UP_SHARE = 0.05
@@ -59,17 +60,6 @@ class Muon:
         for group, momentum in zip(self.groups, self.momenta, strict=True):
             grad = torch.stack([next(remaining) for _ in group]).flatten(2)
             momentum.lerp_(grad, 1 - self.MOMENTUM)
-            for weight, move in zip(group, orthogonal(grad.lerp_(momentum, self.MOMENTUM)), strict=True):
+            for weight, move in zip(group, orthogonal(grad.lerp_(momentum, self.MOMENTUM), 4), strict=True):
                 weight.addcmul_(move.reshape_as(weight).add(weight, alpha=self.DECAY), rate, value=-self.RATE_FACTOR)
         self.adam.step(list(remaining), rate)
-
-
-def orthogonal(matrices: Tensor) -> Tensor:
-    """Each matrix with its singular values brought near 1, by four steps of a Newton–Schulz iteration."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonal(matrices.mT).mT
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(4):
-        gram = matrices @ matrices.mT
-        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
-    return matrices

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from attacks.segmentation.threads import fit_side_by_side
+from attacks.engine.threads import fit_side_by_side
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, gain
 from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # as in torch.optim.Muon
+from attacks.engine.orthogonal import orthogonal
+
 MOMENTUM = 0.9
 DECAY = 0.05
 
@@ -36,7 +37,7 @@ class Muon:
                 assert weights.grad is not None
                 padded[:, : weights.numel() // height] = _wide(weights.grad)
             ahead = gradients.lerp(self.momenta[height].lerp_(gradients, 1 - MOMENTUM), MOMENTUM)
-            for padded, weights in zip(_orthogonal(ahead), map(_wide, group), strict=True):
+            for padded, weights in zip(orthogonal(ahead, 5), map(_wide, group), strict=True):
                 width = weights.shape[1]  # scaled to the size of Adam's updates, so that one rate serves both
                 update = padded[:, :width].add(weights, alpha=DECAY / (0.2 * width**0.5))
                 weights.addcmul_(update, self.rate, value=-0.2 * width**0.5)
@@ -45,12 +46,3 @@ class Muon:
 def _wide(weights: Tensor) -> Tensor:
     matrix = weights.flatten(1)
     return matrix.T if len(matrix) > matrix.shape[1] else matrix
-
-
-def _orthogonal(matrices: Tensor) -> Tensor:
-    a, b, c = NEWTON_SCHULZ
-    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
-        gram = matrices @ matrices.mT
-        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), matrices, beta=a)
-    return matrices

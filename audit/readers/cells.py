@@ -58,12 +58,19 @@ class Memo:
         self.results = np.empty(0, dtype)
 
     def __call__(self, column: pa.Array) -> np.ndarray:
+        if len(column) > 1000 and not column.null_count:
+            cells = column.indices if pa.types.is_dictionary(column.type) else column
+            changes = pc.not_equal(cells[1:], cells[:-1])
+            if changes.true_count < len(column) / 20:  # long runs, such as ids have, are quicker to repeat
+                later = pc.indices_nonzero(changes)
+                firsts = pa.concat_arrays([column[:1], column[1:].take(later)])
+                lengths = np.diff(as_numpy(later).astype(np.int64), prepend=-1, append=len(column) - 1)
+                return self._each(firsts).repeat(lengths, axis=0)
+        return self._each(column)
+
+    def _each(self, column: pa.Array) -> np.ndarray:
         column = coded(column)
-        results, codes = self._results(column.dictionary), as_numpy(column.indices)
-        firsts = np.flatnonzero(np.append(True, codes[1:] != codes[:-1])[: len(codes)])
-        if len(firsts) < len(codes) / 20:  # long runs, such as ids have, are quicker to repeat than to look up
-            return results[codes[firsts]].repeat(np.diff(firsts, append=len(codes)), axis=0)
-        return results.take(codes, axis=0)
+        return self._results(column.dictionary).take(as_numpy(column.indices), axis=0)
 
     def _results(self, cells: pa.Array) -> np.ndarray:
         if self.known is None or self.known.type != cells.type or len(self.known) > 4 * len(cells) + 100_000:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 from audit.errors import AuditError
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
 MAX_LINE_BYTES = 32 << 20
 MAX_NESTING = 3
 # An archive may unpack to the larger of these. Readings shrink 5 to 30 times.

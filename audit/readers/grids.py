@@ -36,7 +36,7 @@ class Grid:
 
 
 def widened(batch: Batch, width: int) -> Batch:
-    return batch + [pa.nulls(len(batch[0]), pa.string())] * (width - len(batch))
+    return batch + [pa.nulls(len(batch[0]), pa.string()) for _ in range(width - len(batch))]
 
 
 def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
@@ -89,7 +89,8 @@ def _cells(delimiter: str, chunk: bytes) -> Batch:
 
 
 def _has_line_break(column: pa.Array) -> bool:
-    return bool((np.frombuffer(column.buffers()[2], np.uint8) == ord("\n")).any())
+    text = np.frombuffer(column.buffers()[2], np.uint8)
+    return bool(text.min(initial=255) <= ord("\n") and (text == ord("\n")).any())
 
 
 def _rectangle(chunk: bytes, delimiter: str, width: int) -> Batch:

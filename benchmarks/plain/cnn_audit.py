@@ -23,7 +23,7 @@ from benchmarks.plain.pool_cnn import pool_cnn
 
 HOMES, EPOCHS, BATCH = 869, 100, 32
 DEFENSES = ("coarsen:minutes=30/60", "noise:kw=0.25/0.5")  # with the control, five releases
-TIMED_SHARE = 0.04
+TIMED_SHARE = 0.02
 
 
 def trainer(network: nn.Module, tuned: bool, device: str) -> Callable[[Tensor, Tensor], None]:

@@ -1,4 +1,4 @@
-"""Each defense inside an audit, the cost of pricing it, and `audit protect` from a thousand homes to a fleet."""
+"""Each defense inside an audit, and `audit protect` beside pandas."""
 
 import tempfile
 import time
@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from audit.harness.costs import Costs
 from audit.harness.releases import make_release, preview
 from audit.harness.study import prepare_study
 from audit.options import RunOptions
@@ -47,12 +46,10 @@ def measure(device: str) -> Iterator[Timing]:
         return
     options = RunOptions(households=1000, days=365, interval_minutes=30)
     study = prepare_study(options)
-    costs = Costs(study, options)
     for defense in defenses_from(DEFENSES):
         preview(study, defense, options)  # compiles, as an audit does before it starts
         release = partial(make_release, study, study.plain, defense, options)
         yield Timing(f"`{defense.spec}`, 1,000 home-years", _seconds(release), target="5 s")
-        yield Timing("The same, with its utility measured", _seconds(partial(costs.of, defense)))
     with tempfile.TemporaryDirectory() as folder:
         yield from _protecting(study.plain.readings.take(np.arange(HOMES_PER_PART)), Path(folder))
 
@@ -68,8 +65,6 @@ def _protecting(part: Readings, folder: Path) -> Iterator[Timing]:
     for homes, defense, target in (
         (20, "dp", ""),
         (2000, "coarsen", "10 million readings a second"),
-        (20_000, "coarsen", "12 times the above; 2 GB"),
-        (20_000, "aggregate:size=20000+dp", "2 GB"),
     ):
         with source.open("wb") as file:
             parts = np.array_split(numbered(homes), max(1, homes // len(part)))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
+from attacks.engine.threads import fit_side_by_side
 from attacks.pumpnet import PumpNet
 from attacks.segmentation.locator import best_cut
-from attacks.segmentation.threads import fit_side_by_side
 from attacks.threshold import Threshold
 from audit.checks import check_attack
 from audit.contracts import Knowledge, NoiseSource

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from attacks.engine.orthogonal import orthogonal
 from attacks.pumpnet import PumpNet
 from attacks.segmentation.crops import UNKNOWN, Crops
-from attacks.segmentation.optimisers import Adam, orthogonal
+from attacks.segmentation.optimisers import Adam
 from attacks.segmentation.unet import BLOCKS, UNet
 from attacks.segmentation.views import compressed, views_of
 from benchmarks.speed.plain_pumpnet import PlainPumpNet
@@ -124,5 +125,5 @@ def test_adam_matches_torch_on_a_transposed_gradient():
 
 
 def test_orthogonal_evens_out_singular_values():
-    values = torch.linalg.svdvals(orthogonal(noise(2, 40, 6) * torch.logspace(0, 1, 6)))
+    values = torch.linalg.svdvals(orthogonal(noise(2, 40, 6) * torch.logspace(0, 1, 6), 4))
     assert 0.6 < values.min() <= values.max() < 1.3

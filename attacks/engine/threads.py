@@ -7,7 +7,7 @@ from threading import Event
 
 import torch
 
-from attacks.segmentation.memory import keeping_freed_memory
+from attacks.engine.memory import keeping_freed_memory
 from audit.contracts import Attack, Knowledge
 
 MAX_AT_ONCE = 4  # each holds a copy of its training homes
