@@ -16,7 +16,7 @@ from audit.errors import AuditError
 from audit.readings import Floats, Readings, blocks
 
 NOAM_SIZE, NOAM_WARM_UP_EPOCHS = 1000, 15
-VIEWS = 16
+VIEWS, SCORED_VIEWS = 16, 4
 PUBLIC_SCALE_KW = (0.3, 0.5)  # a private model may take no centre or spread from its data
 
 Job = tuple["PoolCnn", Knowledge]
@@ -142,7 +142,7 @@ class PoolCnn(Attack):
     def _evaluate(self, release: Readings) -> tuple[Tensor, Tensor]:
         """Features and log odds. A shorter period than in training is repeated, a longer one averaged in parts."""
         starts = np.linspace(0, max(0, release.days - self.days_), -(-release.days // self.days_)).astype(int)
-        found = []
+        found, views = [], SCORED_VIEWS if self.shift else 1
         for block in blocks(release):
             windows = (
                 [block]
@@ -150,7 +150,7 @@ class PoolCnn(Attack):
                 else [block.with_kwh(block.kwh[:, (start + np.arange(self.days_)) % block.days]) for start in starts]
             )
             images = [_images(window, self.scale_kw_, self.network_.weights.device) for window in windows]
-            results = zip(*(self.network_.evaluate(Heatmaps(each)) for each in images), strict=True)
+            results = zip(*(self.network_.evaluate(Heatmaps(each, views)) for each in images), strict=True)
             found.append([torch.stack(each).mean(0) for each in results])
         features, odds = zip(*found, strict=True)
         return torch.cat(features), torch.cat(odds)

@@ -142,14 +142,17 @@ class Networks:
 
     @torch.no_grad()
     def evaluate(self, maps: Heatmaps) -> tuple[Tensor, Tensor]:
-        """One network's features, and its log odds of the secret, for every heatmap."""
-        features, odds, count = [], [], len(maps.images)
+        """One network's features, and its log odds of the secret, for every heatmap as the mean over its views."""
+        features, odds, count = [], [], len(maps.images) * maps.views
         size = 64 if maps.images.is_cuda else min(count, 32)  # a GPU sets itself up anew for each size
         for start in range(0, count, size):
             wanted = torch.arange(start, start + size, device=self.weights.device).clamp(max=count - 1)
-            weights, rows = self.spread(self.weights, wanted[:, None])
+            weights, looks = self.spread(self.weights, wanted[:, None])
             layers = self.layers(weights)
-            found = self.features(layers, maps, rows, torch.zeros_like(rows), training=False)
+            found = self.features(layers, maps, looks // maps.views, looks % maps.views, training=False)
             features.append(found.flatten(0, 1))
             odds.append(self.logits(layers, found, None).diff().flatten())
-        return torch.cat(features)[:count], torch.cat(odds)[:count]
+        feature_means, mean_odds = (
+            torch.cat(each)[:count].unflatten(0, (-1, maps.views)).mean(1) for each in (features, odds)
+        )
+        return feature_means, mean_odds

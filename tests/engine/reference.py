@@ -57,7 +57,7 @@ def errors(networks, maps, batch, loss_weights):
                 "gradient": error(grads[model], flat(each.grad for each in plain.parameters())),
                 "first filters": error(grads[model, :375], plain[0].weight.grad.flatten()),
                 "running": error(flat(ours), flat(torch.stack([n.running_mean, n.running_var]) for n in norms)),
-                "output": error(networks.single(model).evaluate(maps)[1], odds),
+                "output": error(networks.single(model).evaluate(Heatmaps(maps.images))[1], odds),
             }
         )
     return {name: max(each[name] for each in found) for name in found[0]}

@@ -49,8 +49,8 @@ def test_transfer_keeps_the_feature_layers(tmp_path):
 
 
 def test_private_training_hides_the_members_that_plain_training_shows():
-    attack = "cnn:epochs=25,shift=false"
-    found = rows(attacks=[attack, "cnn-knn", "lira:shadows=4"], defenses=["dp-sgd:epsilon=1"], households=64)
+    attack = "cnn:epochs=20,shift=false"
+    found = rows(attacks=[attack, "cnn-knn", "lira:shadows=4"], defenses=["dp-sgd:epsilon=1"], households=128, days=31)
     assert found["cnn", "detect", "dp-sgd"]["verdict"] is None and ("cnn-knn", "detect", "dp-sgd") not in found
     plain, private = (found["lira", "member", defense] for defense in ("none", "dp-sgd"))
     assert plain["verdict"] == "leaks" and private["verdict"] == "inconclusive"

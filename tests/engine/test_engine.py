@@ -43,6 +43,14 @@ def test_the_paper_s_grid_gives_195_features():
     assert network.evaluate(Heatmaps(torch.rand(2, 96, 396)))[0].shape == (2, 195)
 
 
+@pytest.mark.parametrize("private", [False, True])
+def test_a_score_is_the_mean_over_shifted_views(private):
+    network, maps, *_ = setting((93, 98), 1, 1, private=private)
+    rolled = [Heatmaps(maps.images.roll((-down, -right), (1, 2))) for down, right in maps.shifts.tolist()]
+    want = torch.stack([network.evaluate(each)[1] for each in rolled]).mean(0)
+    assert error(network.evaluate(maps)[1], want.double()) < 1e-4
+
+
 def test_coarse_and_short_data_is_repeated():
     grid = onto_grid(torch.arange(49 * 24.0).view(1, 49, 24))
     assert grid.shape == (1, 96, 98) and grid[0, 4:8, 2:4].unique().tolist() == [25]
