@@ -50,7 +50,7 @@ def one_size(folder: Path, homes: int, model: Path) -> dict[str, tuple[float, fl
         "protect, coarsen": ["protect", readings, "--defense=coarsen", *release],
         "protect, coarsen, sorted by time": ["protect", by_time, "--defense=coarsen", *release],
         "protect, sums of 1,000 with dp": ["protect", readings, *sums, *release],
-        "predict, cnn": ["predict", model, readings, "--out", out],
+        "predict, cnn:shift=false": ["predict", model, readings, "--out", out],
         "run, mean-load on 500 homes": [
             "run",
             "--data",
@@ -67,7 +67,7 @@ def one_size(folder: Path, homes: int, model: Path) -> dict[str, tuple[float, fl
 def main(homes: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.safetensors")
-        measured("train", "--attack=cnn:epochs=2", "--households=64", *YEAR, "--out", model)
+        measured("train", "--attack=cnn:epochs=2,shift=false", "--households=64", *YEAR, "--out", model)
         small, large = (one_size(Path(folder), count, model) for count in (homes, 10 * homes))
     print(f"| Command | {homes:,} home-years | {10 * homes:,} home-years | Growth | Readings a second |")
     print("|---|---|---|---|---|")

@@ -155,7 +155,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
             raise AuditError("--runs describes one appliance, so name one secret.")
         secret = next(iter(truths or options.secrets), "pool")
         runs, named = read_runs(options.runs, fleet, rows, options)
-        answers = truths[secret].labels if truths else np.where(named, 1, np.nan).astype(np.float32)
+        answers = truths[secret].labels if truths else np.where(runs.any((1, 2)), 1, np.nan).astype(np.float32)
         truths[secret] = Truth(answers, runs, named | (answers == 0))
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
     for secret in () if truths else plantable(options):
