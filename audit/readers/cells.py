@@ -64,8 +64,8 @@ class Memo:
             if changes.true_count < len(column) / 20:  # long runs, such as ids have, are quicker to repeat
                 later = pc.indices_nonzero(changes)
                 firsts = pa.concat_arrays([column[:1], column[1:].take(later)])
-                lengths = np.diff(as_numpy(later).astype(np.int64), prepend=-1, append=len(column) - 1)
-                return self._each(firsts).repeat(lengths, axis=0)
+                lasts = np.append(as_numpy(later.cast(pa.int64())), len(column) - 1)
+                return self._each(firsts).repeat(lasts - np.append(-1, lasts[:-1]), axis=0)
         return self._each(column)
 
     def _each(self, column: pa.Array) -> np.ndarray:
