@@ -16,7 +16,6 @@ from audit.harness.study import Study
 from audit.options import RunOptions
 from audit.readings import Bools, Floats, Readings, Subset, Truth, numbered
 from audit.scoring.detect import score_detection
-from audit.scoring.epsilon import epsilon_from_canaries
 from audit.scoring.verdicts import Row
 from audit.seeds import generator
 from audit.specs import attacks_from
@@ -116,6 +115,8 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
 
 def _canary_test(cell: Cell, options: RunOptions, like: Readings) -> dict[str, Any]:
     """A lower bound on ε. Canaries have made-up truths, so a model can know them only by having seen them."""
+    from audit.scoring.epsilon import epsilon_from_canaries  # half a second to import, and every run plans this game
+
     rng = generator(options.seed, "canaries", cell.repeat)
     patch_days, patch_slots = max(1, like.days // 12), max(1, like.slots // 8)
 
