@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from torch import Tensor
 
+from attacks.engine.optimisers import Adam, Muon, Optimiser, falling_rates
 from attacks.segmentation.crops import Crops
 from attacks.segmentation.learner import Learner, known_homes
 from attacks.segmentation.locator import Examples
-from attacks.segmentation.optimisers import Adam, Muon, Optimiser, falling_rates
 from attacks.segmentation.private import train_privately
 from attacks.segmentation.unet import BLOCKS, LEVELS, UNet
 from audit.contracts import Knowledge, State, param
@@ -50,7 +50,7 @@ class PumpNet(Learner):
 
     def optimisation(self, weights: Sequence[Tensor]) -> tuple[Optimiser, Floats]:
         if self.optimiser == "muon":
-            return Muon(weights), falling_rates(self.rate, self.steps)
+            return Muon(weights, gain=lambda side: 2.5, decay=0.375), falling_rates(self.rate, self.steps)
         return Adam(weights), self.rate * PAPER_DECAY ** (np.arange(self.steps) / PAPER_DECAY_STEPS)
 
     def fit(self, knowledge: Knowledge) -> Self:

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from attacks.engine.optimisers import Adam, Optimiser, falling_rates
 from attacks.engine.threads import fit_side_by_side
 from attacks.segmentation.crops import Crops
 from attacks.segmentation.locator import Examples, Locator, examples_of, with_and_without_runs
-from attacks.segmentation.optimisers import Adam, Optimiser, falling_rates
 from attacks.segmentation.training import Segmenter, train
 from audit.contracts import Attack, Knowledge, State, param
 from audit.errors import AuditError

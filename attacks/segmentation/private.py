@@ -8,9 +8,9 @@ from torch import Tensor
 from torch.func import functional_call, grad, vmap
 from torch.nn import functional as F
 
+from attacks.engine.optimisers import Adam
 from attacks.engine.privacy import GradientNoise, clipped_sum, poisson_batches
 from attacks.segmentation.crops import Crops
-from attacks.segmentation.optimisers import Adam
 from attacks.segmentation.training import Segmenter
 from audit.contracts.training import TrainingRule
 from audit.readings import Floats

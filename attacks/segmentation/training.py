@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from attacks.engine.graphs import graphed
+from attacks.engine.optimisers import Optimiser
 from attacks.segmentation.crops import UNKNOWN, Crops
-from attacks.segmentation.optimisers import Optimiser
 from audit.readings import Floats, Ints
 
 

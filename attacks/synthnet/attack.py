@@ -20,9 +20,9 @@ from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
 from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
-BATCH = 16
-OVERLAP_WEIGHT = 0.25
-ROUND_STEPS = 64  # steps on one batch of freshly planted homes
+BATCH = 8
+PLANTED_SHARE = 0.85  # in training: only an owner teaches when the appliance runs
+ROUND_STEPS = 128  # steps on one batch of freshly planted homes
 WEIGHING_CELLS = 16_000  # readings examined to weigh the clues, for each step of training
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
@@ -38,7 +38,7 @@ class SynthNet(Attack):
     needs_truth = False
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1500, "Training steps, each on 16 windows of 32 days.", low=1, high=10**7)
+    steps: int = param(1500, "Training steps, each on 8 windows of 32 days, looked at twice.", low=1, high=10**7)
     rate: float = param(0.003, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
@@ -55,19 +55,11 @@ class SynthNet(Attack):
         self.network_, self._last_located = Network.pretrained().to(knowledge.device), NOTHING_LOCATED
         self.clue_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
         backgrounds, judges = _divided(knowledge)
-        planter = Planter(knowledge, backgrounds, planted_share=0.6)
+        planter = Planter(knowledge, backgrounds)
         self.locates_ = planter.possible
         if planter.possible:
-            rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps)) for _ in count())
-            train(
-                self.network_,
-                rounds,
-                steps=self.steps,
-                batch=BATCH,
-                rate=self.rate,
-                overlap_weight=OVERLAP_WEIGHT,
-                progress=knowledge.progress,
-            )
+            rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps), PLANTED_SHARE) for _ in count())
+            train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
             self._weigh_clues(planter)
         if judges.size:
             self._learn_labels(knowledge, judges)
@@ -81,7 +73,7 @@ class SynthNet(Attack):
         homes = int(np.clip(self.steps * WEIGHING_CELLS // planter.cells, 64, 2000))
         block = int(np.clip(BLOCK_CELLS // planter.cells, 1, homes))
         clues, answers = [], []
-        for examples in (planter.examples(block) for _ in range(-(-homes // block))):
+        for examples in (planter.examples(block, planted_share=0.5) for _ in range(-(-homes // block))):
             clues.append(examine(self.network_, examples.grid, self.secret_).clues)
             answers.append(examples.shows.max(1))
         shares = np.concatenate(answers)

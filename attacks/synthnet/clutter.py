@@ -17,6 +17,28 @@ def cluttered(rng: Generator, calendar: Calendar, kw: Floats, secret: str) -> Fl
     return kw + loads[rng.choice(5, p=[0.3, 0.1, 0.27, 0.18, 0.15])](rng, calendar)
 
 
+def electric_heating(rng: Generator, calendar: Calendar) -> Floats:
+    """A house heated all day by loads that cycle, which the utility cuts off at set times, and a water heater."""
+    days, hours = calendar.days, calendar.days * 24
+    moved_h = calendar.midnights_h + _moved_h(rng, days)
+    cut_h, cut_hours = rng.uniform(6, 24, (cuts := rng.choice(4, p=[0.25, 0.2, 0.4, 0.15]), 1)), rng.uniform(0.7, 2.2)
+    free = (1 - calendar.render(moved_h + cut_h, cut_hours)).clip(0)
+    catching_up = calendar.render(moved_h + cut_h + cut_hours, rng.gamma(4, rng.uniform(0.02, 0.4), (cuts, days)))
+    cold = rng.uniform(0.15, 0.7) * np.exp(rng.uniform(0.1, 0.4) * drift(rng, days, log_uniform(rng, 3, 30)))
+    duty = np.clip(cold[:, None] * np.exp(rng.uniform(0, 0.4) * _daily_shape(rng, calendar)), 0, 1)
+    kw = log_uniform(rng, 0.03, 1) * cold[:, None]  # circulating pumps
+    for _ in range(stages := rng.choice([1, 1, 2, 3])):
+        period_h, unevenness = log_uniform(rng, 0.35, 4), rng.uniform(0.02, 0.4)
+        periods_h = period_h * rng.lognormal(0, unevenness, int(1.2 * hours / period_h) + 2)
+        start_h = np.cumsum(periods_h) - periods_h[0]
+        if rng.random() < 0.3:  # the cycle starts afresh each day
+            start_h = moved_h + np.cumsum(periods_h[: days * int(24 / period_h)].reshape(-1, days), 0)
+        lengths_h = period_h * duty.take((start_h * calendar.slots / 24).astype(int), mode="clip")
+        on = calendar.render(start_h, lengths_h, rng.lognormal(0, rng.uniform(0, 0.15), start_h.shape))
+        kw = kw + log_uniform(rng, 1, 9) / stages**0.5 * np.maximum(on, catching_up).clip(0, 1.3) * free
+    return kw + (_switched_heaters(rng, calendar) if rng.random() < 0.6 else 0)
+
+
 def _switched_heaters(rng: Generator, calendar: Calendar) -> Floats:
     """Heaters that the utility switches on, and that stop one by one once they are warm."""
     days, stages = calendar.days, rng.choice([1, 1, 2, 4])

@@ -17,6 +17,7 @@ MAX_HOME_CELLS = 60_000_000  # of training homes held in memory
 MAX_MEMBERS = 128  # a larger sum is imitated by one of this many homes
 CELLS_PER_WINDOW = 10_000  # readings made for each training window; long periods give several windows each
 SUMS_PER_HOME = 6
+BUSY_KW = 0.4, 4
 
 
 def gain(members: Floats | Ints, typical_members: float) -> Floats:
@@ -48,8 +49,8 @@ class Examples:
 class Planter:
     """Makes examples from the `usable` training homes, and never from those that will be scored."""
 
-    def __init__(self, knowledge: Knowledge, usable: Ints, planted_share: float) -> None:
-        self.knowledge, self.rng, self.planted_share = knowledge, knowledge.rng, planted_share
+    def __init__(self, knowledge: Knowledge, usable: Ints) -> None:
+        self.knowledge, self.rng = knowledge, knowledge.rng
         fleet, truth = knowledge.homes, knowledge.truth
         self.cells = fleet.days * max(fleet.slots, SLOTS)
         self.plants = knowledge.secret in APPLIANCES
@@ -62,27 +63,29 @@ class Planter:
         self.owners, self.others = np.flatnonzero(owns), np.flatnonzero(~owns)
         # A few owners are soon learnt by heart, so they count for more as they grow in number.
         self.owner_share = 0.35 * len(self.owners) / (len(self.owners) + 40) if self.plants else 0.5 * owns.any()
+        # Busy homes are drawn more often: they hide an appliance best, and raise most false alarms.
+        self.odds = np.array([_mean_kw(kwh) for kwh in self.homes.kwh]).clip(*BUSY_KW)
         self.possible = bool(len(rows)) and (self.plants or owns.any())
 
-    def windows(self, count: int) -> Windows:
+    def windows(self, count: int, planted_share: float) -> Windows:
         """This many training windows, in random order."""
         homes = max(1, min(count, count * CELLS_PER_WINDOW // self.cells))
         blocks = -(-homes * self.cells // BLOCK_CELLS)
-        examples = (self.examples(-(-homes // blocks)) for _ in range(blocks))
+        examples = (self.examples(-(-homes // blocks), planted_share) for _ in range(blocks))
         windows = joined([each.windows(self.rng, -(-count // (blocks * len(each.runs)))) for each in examples])
         chosen = self.rng.permutation(len(windows["kw"]))[:count]
         secret = asking_for(self.knowledge.secret, count)
         return {name: values[chosen] for name, values in windows.items()} | {"secret": secret}
 
-    def examples(self, homes: int) -> Examples:
+    def examples(self, homes: int, planted_share: float) -> Examples:
         """As many rows as homes, or if the defense sums, the sums that can be had for about the same work."""
         sizes = self.knowledge.group_sizes
         if sizes is None:
-            readings, runs = self._homes(homes)
+            readings, runs = self._homes(homes, planted_share)
             grid = Grid.of(self.knowledge.defend(readings))
             return Examples(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
         most = min(MAX_MEMBERS, sizes.max(), max(2, MAX_HOME_CELLS // (4 * self.cells)))
-        readings, runs = self._homes(max(homes, 2 * most))
+        readings, runs = self._homes(max(homes, 2 * most), min(planted_share, 0.5))  # a sum needs both kinds
         count = min(homes, -(-SUMS_PER_HOME * len(readings) // most))
         shown = runs.max(2)
         groups = [self._members(shown.max(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
@@ -95,21 +98,21 @@ class Planter:
         odds = np.exp(self.rng.normal(0, 1.5) * owns)
         return self.rng.choice(len(owns), size, replace=False, p=odds / odds.sum())
 
-    def _homes(self, count: int) -> tuple[Readings, Bools]:
+    def _homes(self, count: int, planted_share: float) -> tuple[Readings, Bools]:
         days, slots, first_day = self.homes.days, self.homes.slots, self.homes.first_day
         north, south = (
             Calendar(first_day + timedelta(shift), days, slots, int(self.rng.integers(2**32))) for shift in (0, 183)
         )
         kwh, runs = np.empty((count, days, slots), np.float32), np.empty((count, days, slots), bool)
         for row in range(count):
-            kw, runs[row] = self._home(south if self.rng.random() < 0.25 else north)
+            kw, runs[row] = self._home(south if self.rng.random() < 0.25 else north, planted_share)
             kwh[row] = kw * (24 / slots)
         if slots > 48:  # a saved model also meets half-hourly homes, spread over its slots
-            coarse = self.rng.random(count) < 0.15
+            coarse = self.rng.random(count) < 0.1
             kwh[coarse] = regridded(regridded(kwh[coarse], 48), slots)
         return Readings(kwh, numbered(count), first_day), runs & ~np.isnan(kwh)
 
-    def _home(self, calendar: Calendar) -> tuple[Floats, Bools]:
+    def _home(self, calendar: Calendar, planted_share: float) -> tuple[Floats, Bools]:
         """A known owner, or another home that may get the secret. Mixed and cluttered, lest it be learnt by heart."""
         rng, secret = self.rng, self.knowledge.secret
         owner = not self.others.size or rng.random() < self.owner_share
@@ -117,20 +120,27 @@ class Planter:
         if self.others.size and secret != "away" and rng.random() < 0.3:
             other_kw = np.nan_to_num(self._varied(self.others)[0])
             kw = kw * (1 if owner else rng.uniform(0.4, 0.9)) + other_kw * rng.uniform(0.1, 0.7)
-        if self.plants and rng.random() < 0.25:
+        if self.plants and rng.random() < 0.2:
             kw = cluttered(rng, calendar, kw, secret)
-        if owner or not self.plants or rng.random() > self.planted_share:
+        if owner or not self.plants or rng.random() > planted_share:
             return kw, runs
         return SECRETS[secret](rng, calendar, kw, True) if rng.random() < 0.2 else APPLIANCES[secret](rng, calendar, kw)
 
     def _varied(self, rows: Ints) -> tuple[Floats, Bools]:
         """One of these homes, larger or smaller, earlier or later, and sometimes hardly to be recognised."""
         rng, per_hour = self.rng, self.homes.slots / 24
-        row, size, shift_h, order = rng.choice(rows), log_uniform(rng, 0.7, 1.4), rng.laplace(0, 0.7), (1, 1)
-        if rng.random() < 0.25:
+        row = rng.choice(rows, p=self.odds[rows] / self.odds[rows].sum())
+        # Half keep their clock, since the times at which a utility switches heaters are worth learning.
+        size, shift_h, order = log_uniform(rng, 0.7, 1.4), rng.laplace(0, 0.7) * int(rng.integers(2)), (1, 1)
+        if rng.random() < 0.2:
             size, shift_h, order = log_uniform(rng, 0.35, 2), rng.uniform(-12, 12), tuple(rng.choice([1, -1], 2))
         kwh, runs = (
             np.roll(each[row], round(shift_h * per_hour))[:: order[0], :: order[1]]
             for each in (self.homes.kwh, self.runs)
         )
         return kwh.clip(-1e6, 1e6) * (per_hour * size), runs
+
+
+def _mean_kw(kwh: Floats) -> float:
+    present = kwh[~np.isnan(kwh)]
+    return float(present.sum(dtype=np.float64)) / max(1, present.size) * kwh.shape[1] / 24

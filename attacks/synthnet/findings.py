@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from attacks.synthnet.evidence import evidence
 from attacks.synthnet.examples import asking_for
 from attacks.synthnet.network import Network
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
 from audit.readings import Bools, Floats, Ints
 
 CLUES = 5
+HOPELESS_LOGIT = -2  # a window in which the first look sees less gets no second
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +52,18 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
 
 @torch.inference_mode()
 def _outputs(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
-    """The network's outputs for the chosen windows, and zeros for the others."""
+    """The network's outputs for the chosen windows after two looks, and zeros for the others."""
     device, count = next(network.parameters()).device, len(windows["kw"])
     runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
     batch = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache
-    for rows in (chosen[start : start + batch] for start in range(0, len(chosen), batch)):
-        logits, *others = network(**{name: torch.from_numpy(each[rows]).to(device) for name, each in windows.items()})
-        runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
+    for again in (False, True):
+        for rows in (chosen[start : start + batch] for start in range(0, len(chosen), batch)):
+            inputs = {name: torch.from_numpy(each[rows]).to(device) for name, each in windows.items()}
+            if again:
+                inputs["signs"] = evidence(inputs["kw"], inputs["profiles"], torch.from_numpy(runs[rows]).to(device))
+            logits, *others = network(**inputs)
+            runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
+        chosen = chosen[shows[chosen] > HOPELESS_LOGIT]
     return runs, shows, traits
 
 

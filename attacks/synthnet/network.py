@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.evidence import SIGNS, filled
 from attacks.synthnet.windows import DAYS, PROFILES, SLOTS
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
@@ -67,26 +68,39 @@ class Network(nn.Module):
         self.runs = nn.Linear(fine, 2)
         self.traits = fine + middle + coarse
         self.shows = nn.Sequential(nn.Linear(self.traits + middle + coarse, coarse), nn.ReLU(), nn.Linear(coarse, 1))
+        self.signs_to_month, self.signs_to_encoder, self.signs_to_decoder = (
+            nn.Linear(2 * SIGNS, width, bias=False) for width in (coarse, fine, fine)
+        )
 
     @classmethod
-    def pretrained(cls) -> "Network":
+    def pretrained(cls, weights: Path = WEIGHTS) -> "Network":
         network = cls()
-        network.load_state_dict(load_file(WEIGHTS))
+        network.load_state_dict(load_file(weights))
         return network
 
-    def forward(self, kw: Tensor, profiles: Tensor, facts: Tensor, secret: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits of a run in each quarter hour, the logit of any run in the window, and traits that describe it."""
+    def forward(
+        self, kw: Tensor, profiles: Tensor, facts: Tensor, secret: Tensor, signs: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits of a run in each quarter hour, the logit of any run in the window, and traits that describe it.
+
+        A second look gets the `signs` that the first one led to. For a first look they are None, or all zero.
+        """
         count, blocks_of = len(kw), (len(kw), DAYS // BLOCK_DAYS, BLOCK_DAYS, CELLS // 2, -1)
-        month = self.profile_rings(
-            self.enter_profiles(_profile_inputs(profiles, facts)) + self.secrets(secret)[:, None]
-        )
-        days = self.enter(_day_inputs(kw, profiles)) + self.profile_to_days(month)[:, None]
+        month = self.enter_profiles(_profile_inputs(profiles, facts)) + self.secrets(secret)[:, None]
+        days = self.enter(_day_inputs(kw, profiles))
+        if signs is not None:
+            signs = _in_cells(signs)
+            month, days = month + self.signs_to_month(signs.mean(1)), days + self.signs_to_encoder(signs)
+        month = self.profile_rings(month)
+        days = days + self.profile_to_days(month)[:, None]
         days = self.day_encoder(days.relu())
         blocks = self.block_encoder(self.down(days.reshape(blocks_of).transpose(2, 3).flatten(3)))
         pooled = torch.cat([blocks.mean(1), blocks.amax(1)], 2)
         month = self.month_rings(month + self.to_month(pooled).view(count, CELLS, -1))
         blocks = self.block_decoder(blocks + self.month_to_blocks(month.reshape(count, CELLS // 2, -1))[:, None])
         spread = self.up(blocks).unflatten(3, (BLOCK_DAYS, -1)).transpose(2, 3).reshape(days.shape)
+        if signs is not None:
+            spread = spread + self.signs_to_decoder(signs)
         days = self.day_decoder(days + spread + self.month_to_days(month)[:, None]).relu()
 
         blocks, month = blocks.flatten(1, 2).relu(), month.relu()
@@ -101,11 +115,14 @@ def _softened(kw: Tensor) -> Tensor:
 
 
 def _day_inputs(kw: Tensor, profiles: Tensor) -> Tensor:
-    present = ~kw.isnan()
-    kw = torch.where(present, kw, profiles[:, 5, None])  # a gap takes the median of its slot
+    missing, kw = kw.isnan().to(kw.dtype), filled(kw, profiles)
     steps = [kw - kw.flatten(1).roll(lag, 1).view_as(kw) for lag in (1, 2, -2)]
     levels = [kw, kw - kw.amin(2, keepdim=True), kw - profiles[:, 4, None]]
-    inputs = torch.stack([*map(_softened, levels + steps), kw.clamp(-4, 8) / 2, 1 - present.to(kw.dtype)], 1)
+    return _in_cells(torch.stack([*map(_softened, levels + steps), kw.clamp(-4, 8) / 2, missing], 1))
+
+
+def _in_cells(inputs: Tensor) -> Tensor:
+    """From window × channel × day × slot."""
     return inputs.unflatten(3, (CELLS, 2)).permute(0, 2, 3, 1, 4).flatten(3)
 
 

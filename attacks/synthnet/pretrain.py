@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from rich.progress import Progress
 from safetensors.torch import save_file
 
+from attacks.engine.memory import keeping_freed_memory
 from attacks.synthnet.appliances import APPLIANCES
-from attacks.synthnet.clutter import cluttered
+from attacks.synthnet.clutter import cluttered, electric_heating
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.training import train
@@ -23,7 +25,6 @@ from audit.simulator.calendar import log_uniform
 from audit.simulator.fleets import Simulation
 
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
-BATCH = 128
 FLEET_WINDOWS = 64
 ROUND_FLEETS = 512
 
@@ -34,9 +35,9 @@ class Blur(Defense):
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         rng, kwh = noise.rng, readings.kwh.copy()
         for row in range(len(kwh)):
-            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.62, 0.22, 0.1, 0.03, 0.02, 0.01])
+            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.68, 0.2, 0.08, 0.02, 0.01, 0.01])
             home = readings.take(np.array([row])).resampled(min(slots, readings.slots))
-            if rng.random() < 0.3:
+            if rng.random() < 0.2:
                 add = noise.gaussian if rng.random() < 0.6 else noise.laplace
                 sd_kw = log_uniform(rng, 0.05, 3) if rng.random() < 0.75 else log_uniform(rng, 3, 30)
                 home = home.with_kwh(add(home.kwh, sd_kw * home.interval_hours))
@@ -59,11 +60,13 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
     homes, truths = fleet.take_with_truth(rows)
     for kwh in homes.kwh:
         kw = kwh / homes.interval_hours * log_uniform(rng, 0.6, 2)
-        for _ in range(rng.choice(4, p=[0.35, 0.25, 0.25, 0.15])):
+        if secret != "heat-pump" and rng.random() < 0.25:
+            kw = kw + electric_heating(rng, fleet.calendar)
+        for _ in range(rng.choice(4, p=[0.45, 0.3, 0.17, 0.08])):
             kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
     knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
-    return Planter(knowledge, rows, planted_share=0.45).windows(FLEET_WINDOWS)
+    return Planter(knowledge, rows).windows(FLEET_WINDOWS, planted_share=0.75)
 
 
 def _part(number: int) -> Windows:
@@ -86,12 +89,26 @@ def rounds(workers: int) -> Iterator[Windows]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--batch", type=int, default=128, choices=[2**power for power in range(10)], metavar="2^N")
+    parser.add_argument("--rate", type=float, default=0.0025)
+    parser.add_argument("--start", type=Path, help="weights to train further; by default random ones")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()
     torch.manual_seed(0)
-    network = Network().to("cuda" if torch.cuda.is_available() else "cpu")
+    network = Network.pretrained(options.start) if options.start else Network()
+    network.to("cuda" if torch.cuda.is_available() else "cpu")
     windows = rounds(max(1, (os.cpu_count() or 1) - 2))
-    train(network, windows, steps=options.steps, batch=BATCH, rate=0.0025, passes=3, progress=lambda share: None)
+    with keeping_freed_memory(), Progress() as bar:
+        task = bar.add_task("Training", total=1)
+        train(
+            network,
+            windows,
+            steps=options.steps,
+            batch=options.batch,
+            rate=options.rate,
+            passes=3,
+            progress=lambda share: bar.update(task, completed=share),
+        )
     save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
 
 

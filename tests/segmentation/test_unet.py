@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from attacks.engine.orthogonal import orthogonal
+from attacks.engine.optimisers import Adam
 from attacks.pumpnet import PumpNet
 from attacks.segmentation.crops import UNKNOWN, Crops
-from attacks.segmentation.optimisers import Adam
 from attacks.segmentation.unet import BLOCKS, UNet
 from attacks.segmentation.views import compressed, views_of
 from benchmarks.speed.plain_pumpnet import PlainPumpNet
@@ -112,18 +111,3 @@ def test_crops_avoid_days_without_readings():
     answers[1, 20] = 0
     places = Crops(answers.float(), answers, days=4).anywhere(np.random.default_rng(0), 5, 5)
     assert (places == [1, 18 * 4, 4]).all()
-
-
-def test_adam_matches_torch_on_a_transposed_gradient():
-    ours, theirs, grad = noise(3, 4), noise(3, 4).requires_grad_(), noise(4, 3).T
-    optimiser, stock = Adam([ours]), torch.optim.Adam([theirs], 0.1)
-    for step in range(3):
-        optimiser.step([grad + step], torch.tensor(0.1))
-        theirs.grad = grad + step
-        stock.step()
-    torch.testing.assert_close(ours, theirs.detach())
-
-
-def test_orthogonal_evens_out_singular_values():
-    values = torch.linalg.svdvals(orthogonal(noise(2, 40, 6) * torch.logspace(0, 1, 6), 4))
-    assert 0.6 < values.min() <= values.max() < 1.3

@@ -2,15 +2,14 @@ from datetime import date
 
 import numpy as np
 import pytest
-import torch
+from torch.nn.utils import parameters_to_vector
 
 from attacks.synthnet import pretrain
 from attacks.synthnet.appliances import APPLIANCES
-from attacks.synthnet.clutter import cluttered
+from attacks.synthnet.clutter import cluttered, electric_heating
 from attacks.synthnet.findings import likeliest_runs
 from attacks.synthnet.logistic import correction, fit_correction
 from attacks.synthnet.network import WEIGHTS, Network
-from attacks.synthnet.optimizer import Muon
 from attacks.synthnet.windows import Grid
 from audit.readings import Readings, numbered
 from audit.simulator.calendar import Calendar
@@ -26,7 +25,8 @@ def test_appliances_and_clutter_fit_any_grid_and_keep_gaps(secret, days, slots):
     kw = rng.gamma(2, 0.3, (days, slots)).astype(np.float32)
     kw[1:2] = np.nan
     for _ in range(30):
-        planted, on = APPLIANCES[secret](rng, calendar, cluttered(rng, calendar, kw, secret))
+        busy_kw = cluttered(rng, calendar, kw + electric_heating(rng, calendar), secret)
+        planted, on = APPLIANCES[secret](rng, calendar, busy_kw)
         assert on.shape == kw.shape
         assert on.dtype == bool
         assert (np.isfinite(planted) == np.isfinite(kw)).all()
@@ -77,29 +77,15 @@ def test_a_correction_is_as_large_as_the_labels_bear_out():
     assert np.corrcoef(corrected, unseen[:, 0])[0, 1] > 0.9
 
 
-def test_muon_takes_pytorchs_steps():
-    torch.manual_seed(0)
-    ours = [torch.nn.Parameter(torch.randn(shape)) for shape in ((8, 20), (30, 8))]
-    theirs, before = [torch.nn.Parameter(each.detach().clone()) for each in ours], [each.clone() for each in ours]
-    optimizers = [
-        Muon([*ours, torch.nn.Parameter(torch.zeros(1))], torch.tensor(0.01)),
-        torch.optim.Muon(theirs, 0.01, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-    ]
-    for _ in range(3):
-        for mine, other in zip(ours, theirs, strict=True):
-            mine.grad = torch.randn_like(mine)
-            other.grad = mine.grad.clone()
-        for optimizer in optimizers:
-            optimizer.step()
-    for mine, other, start in zip(ours, theirs, before, strict=True):
-        assert (mine - other).norm() < 0.05 * (other - start).norm()  # PyTorch's works in bfloat16
-
-
-def test_the_command_makes_weights_like_the_shipped_ones(tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrain, "BATCH", 8)
+@pytest.mark.parametrize("further", [False, True])
+def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monkeypatch):
     monkeypatch.setattr(pretrain, "rounds", lambda workers: [pretrain.fleet_windows(np.random.default_rng(0))])
-    monkeypatch.setattr("sys.argv", ["pretrain", "--steps", "2", "--out", str(tmp_path / "weights")])
+    options = ["--steps", "2", "--batch", "8", "--rate", "0.0001", "--out", str(tmp_path / "weights")]
+    monkeypatch.setattr("sys.argv", ["pretrain", *options, *(["--start", str(WEIGHTS)] if further else [])])
     pretrain.main()
     assert (tmp_path / "weights").stat().st_size == WEIGHTS.stat().st_size < 600_000
-    monkeypatch.setattr("attacks.synthnet.network.WEIGHTS", tmp_path / "weights")
-    assert all(each.isfinite().all() for each in Network.pretrained().parameters())
+    made, shipped = (
+        parameters_to_vector(Network.pretrained(each).parameters()) for each in (tmp_path / "weights", WEIGHTS)
+    )
+    assert made.isfinite().all()
+    assert (0 < (made - shipped).abs().max() < 0.01) == further

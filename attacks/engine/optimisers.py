@@ -1,6 +1,6 @@
 """Optimisers that a CUDA graph can replay. The classes of `torch.optim` take seconds to import."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from attacks.engine.orthogonal import orthogonal
 from audit.readings import Floats
 
 WARM_UP_SHARE = 0.05
+ORTHOGONAL_STEPS = 4
 
 
 def falling_rates(highest: float, steps: int) -> Floats:
@@ -42,11 +42,15 @@ class Adam:
 
 
 class Muon:
-    """Keller Jordan's optimiser: each matrix moves along its momentum made orthogonal. Adam takes the rest."""
+    """Keller Jordan's optimiser: each matrix moves along its momentum made orthogonal. Adam takes the rest.
 
-    MOMENTUM, RATE_FACTOR, DECAY = 0.9, 2.5, 0.15
+    Unlike PyTorch's, it takes convolutions and needs no bfloat16. `gain` sizes a move by the matrix's longer side.
+    """
 
-    def __init__(self, weights: Sequence[Tensor]) -> None:
+    MOMENTUM = 0.9
+
+    def __init__(self, weights: Sequence[Tensor], gain: Callable[[int], float], decay: float) -> None:
+        self.gain, self.decay = gain, decay
         alike: dict[object, list[Tensor]] = {}  # matrices of one shape are worked on together
         for each in weights:
             alike.setdefault(each.shape if each.ndim > 1 and len(each) > 4 else None, []).append(each)
@@ -60,6 +64,18 @@ class Muon:
         for group, momentum in zip(self.groups, self.momenta, strict=True):
             grad = torch.stack([next(remaining) for _ in group]).flatten(2)
             momentum.lerp_(grad, 1 - self.MOMENTUM)
-            for weight, move in zip(group, orthogonal(grad.lerp_(momentum, self.MOMENTUM), 4), strict=True):
-                weight.addcmul_(move.reshape_as(weight).add(weight, alpha=self.DECAY), rate, value=-self.RATE_FACTOR)
+            gain = self.gain(max(grad.shape[1:]))
+            for weight, move in zip(group, orthogonal(grad.lerp_(momentum, self.MOMENTUM)), strict=True):
+                weight.addcmul_(move.reshape_as(weight).add(weight, alpha=self.decay / gain), rate, value=-gain)
         self.adam.step(list(remaining), rate)
+
+
+def orthogonal(matrices: Tensor) -> Tensor:
+    """Brings a batch's singular values near 1, by the Newton–Schulz iteration of `torch.optim.Muon`."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonal(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(ORTHOGONAL_STEPS):
+        gram = matrices @ matrices.mT
+        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445)
+    return matrices
