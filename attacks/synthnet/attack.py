@@ -24,6 +24,7 @@ BATCH = 8
 PLANTED_SHARE = 0.85  # in training: only an owner teaches when the appliance runs
 ROUND_STEPS = 128  # steps on one batch of freshly planted homes
 WEIGHING_CELLS = 16_000  # readings examined to weigh the clues, for each step of training
+MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
 NOTHING_LOCATED: tuple[bytes, Floats] = b"", np.empty(0)
@@ -160,8 +161,9 @@ def _divided(knowledge: Knowledge) -> tuple[Ints, Ints]:
     labels, homes = knowledge.truth.labels, knowledge.rng.permutation(len(knowledge.rows))
     timed = np.isin(homes, knowledge.truth.known("locate"))
     owners, others = homes[(labels[homes] == 1) & ~timed], homes[labels[homes] == 0]
-    usable = homes[timed | (labels[homes] != 1) & (knowledge.secret in APPLIANCES)]
-    if not (owners.size and others.size):
+    plants = knowledge.secret in APPLIANCES
+    usable = homes[timed | (labels[homes] != 1) & plants]
+    if not others.size or len(owners) < (MIN_OWNERS if plants else 1):
         return usable, np.empty(0, int)
     others = others[: min(MAX_LABELLED, max(1, len(usable) // 2) if usable.size else len(others))]
     return np.setdiff1d(usable, others), np.concatenate([owners[:MAX_LABELLED], others])

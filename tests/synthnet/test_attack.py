@@ -115,12 +115,12 @@ def test_a_users_own_appliance_is_learnt_from_its_runs():
     assert iou(attack.locate(unseen, 48), answers) > 0.5
 
 
-def test_a_dozen_meaningless_labels_do_no_harm():
+def test_two_dozen_meaningless_labels_do_no_harm():
     (readings, truth), (unseen, answers) = homes(), homes(seed=1)
     background = readings.take(np.flatnonzero(truth.labels == 0))
     few = unlabelled(background)
     without = roc_auc_score(answers.labels, fitted(knowing(background, few)).detect(unseen))
-    few.labels[:13] = np.arange(13) < 3
+    few.labels[:24] = np.arange(24) < 10
     assert roc_auc_score(answers.labels, fitted(knowing(background, few)).detect(unseen)) > without - 0.02
 
 
@@ -130,6 +130,13 @@ def test_no_home_both_trains_the_network_and_corrects_it():
     backgrounds, judges = _divided(knowing(readings, Truth(labels)))
     assert sorted(judges) == list(range(30))
     assert sorted(backgrounds) == list(range(30, 80))
+
+
+def test_with_few_owners_every_other_home_trains_the_network():
+    labels = np.where(np.arange(80) < 30, np.arange(80) < 3, np.nan)
+    backgrounds, judges = _divided(knowing(homes()[0], Truth(labels)))
+    assert sorted(backgrounds) == list(range(3, 80))
+    assert not judges.size
 
 
 def test_only_the_training_homes_are_learnt_from(attack):
