@@ -21,9 +21,9 @@ from audit.contracts import Attack, Knowledge, State, param
 from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 8
-PLANTED_SHARE = 0.85  # in training: only an owner teaches when the appliance runs
+PLANTED_SHARE = 0.8  # in training: only an owner teaches when the appliance runs
 ROUND_STEPS = 128  # steps on one batch of freshly planted homes
-WEIGHING_CELLS = 16_000  # readings examined to weigh the clues, for each step of training
+WEIGHING_CELLS = 12_000  # readings examined to weigh the clues, for each step of training
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
@@ -39,8 +39,8 @@ class SynthNet(Attack):
     needs_truth = False
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1500, "Training steps, each on 8 windows of 32 days, looked at twice.", low=1, high=10**7)
-    rate: float = param(0.003, "Highest learning rate.", above=0, high=0.01)
+    steps: int = param(1800, "Training steps, each on 8 windows of 32 days, looked at twice.", low=1, high=10**7)
+    rate: float = param(0.002, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
         return 2, 2

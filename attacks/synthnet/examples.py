@@ -17,7 +17,6 @@ MAX_HOME_CELLS = 60_000_000  # of training homes held in memory
 MAX_MEMBERS = 128  # a larger sum is imitated by one of this many homes
 CELLS_PER_WINDOW = 10_000  # readings made for each training window; long periods give several windows each
 SUMS_PER_HOME = 6
-BUSY_KW = 0.4, 4
 
 
 def gain(members: Floats | Ints, typical_members: float) -> Floats:
@@ -63,8 +62,6 @@ class Planter:
         self.owners, self.others = np.flatnonzero(owns), np.flatnonzero(~owns)
         # A few owners are soon learnt by heart, so they count for more as they grow in number.
         self.owner_share = 0.35 * len(self.owners) / (len(self.owners) + 40) if self.plants else 0.5 * owns.any()
-        # Busy homes are drawn more often: they hide an appliance best, and raise most false alarms.
-        self.odds = np.array([_mean_kw(kwh) for kwh in self.homes.kwh]).clip(*BUSY_KW)
         self.possible = bool(len(rows)) and (self.plants or owns.any())
 
     def windows(self, count: int, planted_share: float) -> Windows:
@@ -129,7 +126,7 @@ class Planter:
     def _varied(self, rows: Ints) -> tuple[Floats, Bools]:
         """One of these homes, larger or smaller, earlier or later, and sometimes hardly to be recognised."""
         rng, per_hour = self.rng, self.homes.slots / 24
-        row = rng.choice(rows, p=self.odds[rows] / self.odds[rows].sum())
+        row = rng.choice(rows)
         # Half keep their clock, since the times at which a utility switches heaters are worth learning.
         size, shift_h, order = log_uniform(rng, 0.7, 1.4), rng.laplace(0, 0.7) * int(rng.integers(2)), (1, 1)
         if rng.random() < 0.2:
@@ -139,8 +136,3 @@ class Planter:
             for each in (self.homes.kwh, self.runs)
         )
         return kwh.clip(-1e6, 1e6) * (per_hour * size), runs
-
-
-def _mean_kw(kwh: Floats) -> float:
-    present = kwh[~np.isnan(kwh)]
-    return float(present.sum(dtype=np.float64)) / max(1, present.size) * kwh.shape[1] / 24

@@ -60,7 +60,7 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
     homes, truths = fleet.take_with_truth(rows)
     for kwh in homes.kwh:
         kw = kwh / homes.interval_hours * log_uniform(rng, 0.6, 2)
-        if secret != "heat-pump" and rng.random() < 0.25:
+        if secret != "heat-pump" and rng.random() < 0.45:
             kw = kw + electric_heating(rng, fleet.calendar)
         for _ in range(rng.choice(4, p=[0.45, 0.3, 0.17, 0.08])):
             kw = cluttered(rng, fleet.calendar, kw, secret)
