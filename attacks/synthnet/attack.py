@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from attacks.engine.threads import fit_side_by_side
 from attacks.synthnet.appliances import APPLIANCES
-from attacks.synthnet.examples import Planter, gain
+from attacks.synthnet.examples import Planter, Recipe, gain
 from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
 from attacks.synthnet.logistic import correction, fit_correction, no_correction
 from attacks.synthnet.network import Network
@@ -21,7 +21,10 @@ from audit.contracts import Attack, Knowledge, State, param
 from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 8
-PLANTED_SHARE = 0.8  # in training: only an owner teaches when the appliance runs
+# Only an owner teaches when the appliance runs. But a few homes are soon learnt by heart, and then whatever is new in
+# another is flagged: they need more disguises, and more examples without the secret.
+FEW_HOMES, RECIPE_FOR_FEW = 60, Recipe(planted=0.55, mixed=0.5, cluttered=0.5)
+MANY_HOMES, RECIPE_FOR_MANY = 150, Recipe(planted=0.8)
 ROUND_STEPS = 128  # steps on one batch of freshly planted homes
 WEIGHING_CELLS = 12_000  # readings examined to weigh the clues, for each step of training
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
@@ -59,9 +62,10 @@ class SynthNet(Attack):
         planter = Planter(knowledge, backgrounds)
         self.locates_ = planter.possible
         if planter.possible:
-            rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps), PLANTED_SHARE) for _ in count())
+            recipe = _recipe(len(backgrounds))
+            rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps), recipe) for _ in count())
             train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
-            self._weigh_clues(planter)
+            self._weigh_clues(planter, recipe._replace(planted=0.5))
         if judges.size:
             self._learn_labels(knowledge, judges)
         return self
@@ -69,12 +73,12 @@ class SynthNet(Attack):
     def _rule_sizes(self) -> tuple[int, int]:
         return CLUES, CLUES + self.network_.traits
 
-    def _weigh_clues(self, planter: Planter) -> None:
+    def _weigh_clues(self, planter: Planter, recipe: Recipe) -> None:
         """Fit the score on whole periods. It is a probability at even odds, and so on one scale in every fold."""
         homes = int(np.clip(self.steps * WEIGHING_CELLS // planter.cells, 64, 2000))
         block = int(np.clip(BLOCK_CELLS // planter.cells, 1, homes))
         clues, answers = [], []
-        for examples in (planter.examples(block, planted_share=0.5) for _ in range(-(-homes // block))):
+        for examples in (planter.examples(block, recipe) for _ in range(-(-homes // block))):
             clues.append(examine(self.network_, examples.grid, self.secret_).clues)
             answers.append(examples.shows.max(1))
         shares = np.concatenate(answers)
@@ -146,6 +150,11 @@ class SynthNet(Attack):
             for name, size in zip(("clue_rule", "label_rule"), self._rule_sizes(), strict=True)
         )
         return self
+
+
+def _recipe(homes: int) -> Recipe:
+    ends = zip(RECIPE_FOR_FEW, RECIPE_FOR_MANY, strict=True)
+    return Recipe(*(float(np.interp(homes, (FEW_HOMES, MANY_HOMES), shares)) for shares in ends))
 
 
 def _digest(release: Readings) -> bytes:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,6 +46,14 @@ class Examples:
         return self.grid.windows(starts) | {"runs": np.rint(runs * 255).astype(np.uint8), "shows": shows}
 
 
+class Recipe(NamedTuple):
+    """The shares of examples that get the secret, part of a second home's load, and clutter."""
+
+    planted: float
+    mixed: float = 0.3
+    cluttered: float = 0.2
+
+
 class Planter:
     """Makes examples from the `usable` training homes, and never from those that will be scored."""
 
@@ -64,25 +73,25 @@ class Planter:
         self.owner_share = 0.35 * len(self.owners) / (len(self.owners) + 40) if self.plants else 0.5 * owns.any()
         self.possible = bool(len(rows)) and (self.plants or owns.any())
 
-    def windows(self, count: int, planted_share: float) -> Windows:
+    def windows(self, count: int, recipe: Recipe) -> Windows:
         """This many training windows, in random order."""
         homes = max(1, min(count, count * CELLS_PER_WINDOW // self.cells))
         blocks = -(-homes * self.cells // BLOCK_CELLS)
-        examples = (self.examples(-(-homes // blocks), planted_share) for _ in range(blocks))
+        examples = (self.examples(-(-homes // blocks), recipe) for _ in range(blocks))
         windows = joined([each.windows(self.rng, -(-count // (blocks * len(each.runs)))) for each in examples])
         chosen = self.rng.permutation(len(windows["kw"]))[:count]
         secret = asking_for(self.knowledge.secret, count)
         return {name: values[chosen] for name, values in windows.items()} | {"secret": secret}
 
-    def examples(self, homes: int, planted_share: float) -> Examples:
+    def examples(self, homes: int, recipe: Recipe) -> Examples:
         """As many rows as homes, or if the defense sums, the sums that can be had for about the same work."""
         sizes = self.knowledge.group_sizes
         if sizes is None:
-            readings, runs = self._homes(homes, planted_share)
+            readings, runs = self._homes(homes, recipe)
             grid = Grid.of(self.knowledge.defend(readings))
             return Examples(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
         most = min(MAX_MEMBERS, sizes.max(), max(2, MAX_HOME_CELLS // (4 * self.cells)))
-        readings, runs = self._homes(max(homes, 2 * most), min(planted_share, 0.5))  # a sum needs both kinds
+        readings, runs = self._homes(max(homes, 2 * most), recipe._replace(planted=0.5))  # a sum needs both kinds
         count = min(homes, -(-SUMS_PER_HOME * len(readings) // most))
         shown = runs.max(2)
         groups = [self._members(shown.max(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
@@ -95,31 +104,31 @@ class Planter:
         odds = np.exp(self.rng.normal(0, 1.5) * owns)
         return self.rng.choice(len(owns), size, replace=False, p=odds / odds.sum())
 
-    def _homes(self, count: int, planted_share: float) -> tuple[Readings, Bools]:
+    def _homes(self, count: int, recipe: Recipe) -> tuple[Readings, Bools]:
         days, slots, first_day = self.homes.days, self.homes.slots, self.homes.first_day
         north, south = (
             Calendar(first_day + timedelta(shift), days, slots, int(self.rng.integers(2**32))) for shift in (0, 183)
         )
         kwh, runs = np.empty((count, days, slots), np.float32), np.empty((count, days, slots), bool)
         for row in range(count):
-            kw, runs[row] = self._home(south if self.rng.random() < 0.25 else north, planted_share)
+            kw, runs[row] = self._home(south if self.rng.random() < 0.25 else north, recipe)
             kwh[row] = kw * (24 / slots)
         if slots > 48:  # a saved model also meets half-hourly homes, spread over its slots
             coarse = self.rng.random(count) < 0.1
             kwh[coarse] = regridded(regridded(kwh[coarse], 48), slots)
         return Readings(kwh, numbered(count), first_day), runs & ~np.isnan(kwh)
 
-    def _home(self, calendar: Calendar, planted_share: float) -> tuple[Floats, Bools]:
+    def _home(self, calendar: Calendar, recipe: Recipe) -> tuple[Floats, Bools]:
         """A known owner, or another home that may get the secret. Mixed and cluttered, lest it be learnt by heart."""
         rng, secret = self.rng, self.knowledge.secret
         owner = not self.others.size or rng.random() < self.owner_share
         kw, runs = self._varied(self.owners if owner else self.others)
-        if self.others.size and secret != "away" and rng.random() < 0.3:
+        if self.others.size and secret != "away" and rng.random() < recipe.mixed:
             other_kw = np.nan_to_num(self._varied(self.others)[0])
             kw = kw * (1 if owner else rng.uniform(0.4, 0.9)) + other_kw * rng.uniform(0.1, 0.7)
-        if self.plants and rng.random() < 0.2:
+        if self.plants and rng.random() < recipe.cluttered:
             kw = cluttered(rng, calendar, kw, secret)
-        if owner or not self.plants or rng.random() > planted_share:
+        if owner or not self.plants or rng.random() > recipe.planted:
             return kw, runs
         return SECRETS[secret](rng, calendar, kw, True) if rng.random() < 0.2 else APPLIANCES[secret](rng, calendar, kw)
 

@@ -15,7 +15,7 @@ from safetensors.torch import save_file
 from attacks.engine.memory import keeping_freed_memory
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating
-from attacks.synthnet.examples import Planter
+from attacks.synthnet.examples import Planter, Recipe
 from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.training import train
 from attacks.synthnet.windows import SLOTS, Windows, joined
@@ -66,7 +66,7 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
             kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
     knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
-    return Planter(knowledge, rows).windows(FLEET_WINDOWS, planted_share=0.75)
+    return Planter(knowledge, rows).windows(FLEET_WINDOWS, Recipe(planted=0.75))
 
 
 def _part(number: int) -> Windows:
