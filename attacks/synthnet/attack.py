@@ -13,7 +13,7 @@ from attacks.engine.threads import fit_side_by_side
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, Recipe, gain
 from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
-from attacks.synthnet.logistic import correction, fit_correction, no_correction
+from attacks.synthnet.logistic import correction, familiarity, fit_correction, no_correction
 from attacks.synthnet.network import Network
 from attacks.synthnet.training import train
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
@@ -110,7 +110,8 @@ class SynthNet(Attack):
         if not self.label_rule_[-1].any():
             return self._shows(found)
         features, logits = self._for_labels(found)
-        return expit(logits + correction(self.label_rule_, features))
+        # Labelled owners that show nothing must not talk down a home in which the secret is plain to see.
+        return expit(logits + correction(self.label_rule_, features) * familiarity(self.label_rule_, features))
 
     def detect(self, release: Readings) -> Floats:
         digest, scores = self._last_located

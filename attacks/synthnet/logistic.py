@@ -8,6 +8,7 @@ from audit.readings import Floats
 
 PRIOR_SDS = np.array([0.005, 0.015, 0.05, 0.15, 0.5, 1.5])
 LIMIT_SDS = 5
+USUAL_DISTANCE = 2  # a mean of squared standard scores
 
 
 def fit_correction(features: Floats, answers: Floats, logits: Floats) -> Floats:
@@ -32,6 +33,13 @@ def no_correction(features: int) -> Floats:
 def correction(rule: Floats, features: Floats) -> Floats:
     centre, scale, weights = rule
     return _inputs(features, centre[:-1], scale[:-1]) @ weights
+
+
+def familiarity(rule: Floats, features: Floats) -> Floats:
+    """1 for rows like those that the rule was fitted on, and towards 0 for others, of which it knows nothing."""
+    centre, scale, _ = rule
+    distance = np.square((features - centre[:-1]) / scale[:-1]).mean(1)
+    return USUAL_DISTANCE / np.maximum(distance, USUAL_DISTANCE)
 
 
 def _inputs(features: Floats, centre: Floats, scale: Floats) -> Floats:

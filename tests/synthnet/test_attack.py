@@ -6,9 +6,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from attacks.synthnet import SynthNet
-from attacks.synthnet.attack import _divided
+from attacks.synthnet.attack import _divided, _recipe
+from attacks.synthnet.clutter import electric_heating
+from attacks.synthnet.findings import examine, likeliest_runs
+from attacks.synthnet.network import Network
+from attacks.synthnet.windows import Grid
 from audit.contracts import Knowledge, NoiseSource
 from audit.readings import Truth
+from audit.simulator.calendar import Calendar
 from audit.simulator.fleets import Planted, Simulation
 from audit.simulator.secrets import SECRETS
 from audit.specs import defenses_from
@@ -115,12 +120,13 @@ def test_a_users_own_appliance_is_learnt_from_its_runs():
     assert iou(attack.locate(unseen, 48), answers) > 0.5
 
 
-def test_two_dozen_meaningless_labels_do_no_harm():
+@pytest.mark.parametrize("first_owner", [0, 8, 16])
+def test_two_dozen_meaningless_labels_do_no_harm(first_owner):
     (readings, truth), (unseen, answers) = homes(), homes(seed=1)
     background = readings.take(np.flatnonzero(truth.labels == 0))
     few = unlabelled(background)
     without = roc_auc_score(answers.labels, fitted(knowing(background, few)).detect(unseen))
-    few.labels[:24] = np.arange(24) < 10
+    few.labels[:24] = np.roll(np.arange(24) < 10, first_owner)
     assert roc_auc_score(answers.labels, fitted(knowing(background, few)).detect(unseen)) > without - 0.02
 
 
@@ -137,6 +143,26 @@ def test_with_few_owners_every_other_home_trains_the_network():
     backgrounds, judges = _divided(knowing(homes()[0], Truth(labels)))
     assert sorted(backgrounds) == list(range(3, 80))
     assert not judges.size
+
+
+def test_fewer_homes_get_more_disguises_and_fewer_planted():
+    few, some, many = map(_recipe, (20, 100, 5000))
+    assert few.cluttered > some.cluttered > many.cluttered
+    assert few.mixed > some.mixed > many.mixed
+    assert few.planted < some.planted < many.planted < 1
+
+
+def test_the_shipped_weights_gain_from_a_second_look(monkeypatch):
+    readings, truth = homes(slots=96)
+    calendar, rng = Calendar(readings.first_day, readings.days, readings.slots, 0), np.random.default_rng(0)
+    heated = readings.with_kwh(readings.kwh + np.stack([electric_heating(rng, calendar) / 4 for _ in readings.ids]))
+
+    def found():
+        return iou(likeliest_runs(examine(Network.pretrained(), Grid.of(heated), "pool").chances[:, :28]), truth)
+
+    twice = found()
+    monkeypatch.setattr("attacks.synthnet.findings.HOPELESS_LOGIT", np.inf)
+    assert twice > found() + 0.03
 
 
 def test_only_the_training_homes_are_learnt_from(attack):
