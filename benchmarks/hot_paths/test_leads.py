@@ -18,7 +18,7 @@ LEADS: dict[Callable[[Path], paths.Pair], float] = {
     paths.bootstrap: 80,
 }
 KEPT_SHARE = 0.25  # of the lead; generous, since leads differ between processors
-ROUNDS = 3
+ROUNDS = 6  # of the baseline, and twice as many of ours: enough to outlast a slow spell of the machine
 
 
 def _cpu_seconds(work: paths.Work) -> float:
