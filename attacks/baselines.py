@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from audit.contracts import Attack, Knowledge, State
-from audit.readings import Bools, Floats, Readings
+from audit.data.readings import Bools, Floats, Readings
 
 
 class AllPositive(Attack):

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attacks.neighbours import vote
+from attacks.arrays.neighbours import vote
 from audit.contracts import Attack, Knowledge, State, param
-from audit.readings import Bools, Floats, Readings, blocks
+from audit.data.readings import Bools, Floats, Readings, blocks
 
 LONGEST_RUN_HOURS = 12
 HEIGHTS_KW = (0.1, 0.2, 0.3, 0.5, 0.8)

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from audit.params import REQUIRED, Parametrised, param
+from audit.parameters import REQUIRED, Parametrised, param
 
 
 class Hints(Parametrised):

@@ -15,8 +15,8 @@ import pandas as pd
 import attacks
 import audit
 from audit.contracts import Defense, NoiseSource, param
-from audit.readings import Ints, Readings, load
-from audit.seeds import generator
+from audit.data.readings import Ints, Readings, load
+from audit.data.seeds import generator
 from audit.simulator.fleets import Simulation
 
 DAYS = 7

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import audit
-from audit import registry
+from audit.plugins import registry
 from benchmarks.speed import timed_python
 
 SIZES = {"small": (40, 21, 60), "large": (350, 200, 30)}  # homes, days, minutes

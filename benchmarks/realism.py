@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from audit.data.readings import Floats, Readings, load
 from audit.readers import read
-from audit.readings import Floats, Readings, load
 from audit.simulator.fleets import Simulation
 
 

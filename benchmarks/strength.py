@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 import audit
+from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Readings
+from audit.data.writers import run_rows, write_readings
 from audit.models.predictor import Predictor
 from audit.readers import read
-from audit.readings import MINUTES_PER_DAY, Bools, Floats, Readings
-from audit.writers import run_rows, write_readings
 
 PAPERS = ("cnn", "cnn-knn", "morph", "pumpnet", "threshold", "nilm-rectangles", "single-load")
 HELD_OUT_SHARE = 0.2

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense, NoiseSource, param
+from audit.data.readings import Fleet, Ids, Ints, Readings, blocks, numbered
 from audit.errors import AuditError
-from audit.readings import Fleet, Ids, Ints, Readings, blocks, numbered
 
 
 class Aggregate(Defense):

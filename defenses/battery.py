@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 
 from audit.contracts import Defense, NoiseSource, param
+from audit.data.readings import Floats, Ints, Readings
 from audit.errors import AuditError
-from audit.readings import Floats, Ints, Readings
 
 KW_PER_AMPERE = 0.23
 STEADY, DRAINING, CHARGING = range(3)

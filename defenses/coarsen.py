@@ -1,6 +1,6 @@
 from audit.contracts import Defense, NoiseSource, param
+from audit.data.readings import MINUTES_PER_DAY, Ints, Readings
 from audit.errors import AuditError
-from audit.readings import MINUTES_PER_DAY, Ints, Readings
 
 
 class Coarsen(Defense):

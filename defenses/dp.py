@@ -12,11 +12,11 @@ import numpy as np
 
 from audit.contracts import Defense, NoiseSource, param
 from audit.contracts.defense import UNITS
+from audit.contracts.privacy import largest_shift, smallest_epsilon
+from audit.data.readings import Fleet, Floats, Ints, Readings, numbered
 from audit.errors import AuditError
-from audit.readings import Fleet, Floats, Ints, Readings, numbered
 from defenses.aggregate import Aggregate
 from defenses.coarsen import Coarsen
-from defenses.gaussian import largest_shift, smallest_epsilon
 from defenses.none import NoDefense
 
 MAX_KW = 300  # a day of this is still exact to the watt-hour in float32

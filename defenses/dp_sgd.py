@@ -3,8 +3,8 @@ from functools import cache
 from typing import Any, Self
 
 from audit.contracts import REQUIRED, Defense, NoiseSource, param
+from audit.data.readings import Fleet, Ints, Readings
 from audit.errors import AuditError
-from audit.readings import Fleet, Ints, Readings
 
 
 class DpSgd(Defense):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.fft import irfft, rfft
 
 from audit.contracts import Defense, NoiseSource, param
+from audit.data.readings import Fleet, Floats, Ints, Readings
 from audit.errors import AuditError
-from audit.readings import Fleet, Floats, Ints, Readings
 from defenses.dp import Dp
 
 

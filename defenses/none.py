@@ -1,5 +1,5 @@
 from audit.contracts import Defense, NoiseSource
-from audit.readings import Ints, Readings
+from audit.data.readings import Ints, Readings
 
 
 class NoDefense(Defense):

@@ -1,7 +1,7 @@
 import numpy as np
 
 from audit.contracts import Defense, NoiseSource, param
-from audit.readings import Ints, Readings
+from audit.data.readings import Ints, Readings
 
 
 class Round(Defense):

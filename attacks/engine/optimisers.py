@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from audit.readings import Floats
+from audit.data.readings import Floats
 
 WARM_UP_SHARE = 0.05
 ORTHOGONAL_STEPS = 4

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from audit.contracts.training import TrainingRule
-from audit.readings import Bools, Ints
+from audit.data.readings import Bools, Ints
 
 
 def poisson_batches(rng: np.random.Generator, homes: int, rate: float, steps: int) -> tuple[Ints, Bools]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from attacks.segmentation.locator import Examples
-from audit.readings import Ints
+from audit.data.readings import Ints
 
 UNKNOWN = -1  # the answer where the reading is missing; the others are 0 and 1
 

@@ -15,8 +15,8 @@ from attacks.segmentation.crops import Crops
 from attacks.segmentation.locator import Examples, Locator, examples_of, with_and_without_runs
 from attacks.segmentation.training import Segmenter, train
 from audit.contracts import Attack, Knowledge, State, param
+from audit.data.readings import Fleet, Floats, Subset, block_rows
 from audit.errors import AuditError
-from audit.readings import Fleet, Floats, Subset, block_rows
 from audit.simulator.fleets import Planted
 from audit.simulator.secrets import SECRETS
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from audit.contracts import Attack, Knowledge, State, param
-from audit.readings import MINUTES_PER_DAY, Bools, Floats, Ints, Readings, blocks
+from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Ints, Readings, blocks
 
 TUNING_CELLS = 1_000_000  # of homes with runs, and as many again of homes without
 

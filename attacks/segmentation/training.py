@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from attacks.engine.graphs import graphed
 from attacks.engine.optimisers import Optimiser
 from attacks.segmentation.crops import UNKNOWN, Crops
-from audit.readings import Floats, Ints
+from audit.data.readings import Floats, Ints
 
 
 class Segmenter(nn.Module):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from audit.readings import Bools, Floats
+from audit.data.readings import Bools, Floats
 from audit.simulator.calendar import Calendar, drift, log_uniform
 
 # Takes a home's kW as day × slot. Gives its kW with the appliance, and when that ran.

@@ -18,7 +18,7 @@ from attacks.synthnet.network import Network
 from attacks.synthnet.training import train
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
-from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
+from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 8
 # Only an owner teaches when the appliance runs. But a few homes are soon learnt by heart, and then whatever is new in

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from attacks.synthnet.appliances import APPLIANCES
-from audit.readings import Floats
+from audit.data.readings import Floats
 from audit.simulator.calendar import Calendar, drift, log_uniform
 
 

@@ -10,7 +10,7 @@ from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered
 from attacks.synthnet.windows import SLOTS, Grid, Windows, days_of, joined, padded, regridded
 from audit.contracts import Knowledge
-from audit.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings, join, numbered
+from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings, join, numbered
 from audit.simulator.calendar import Calendar, log_uniform
 from audit.simulator.secrets import SECRETS
 

@@ -9,7 +9,7 @@ from attacks.synthnet.evidence import evidence
 from attacks.synthnet.examples import asking_for
 from attacks.synthnet.network import Network
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
-from audit.readings import Bools, Floats, Ints
+from audit.data.readings import Bools, Floats, Ints
 
 CLUES = 5
 HOPELESS_LOGIT = -2  # a window in which the first look sees less gets no second

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from audit.readings import Floats
+from audit.data.readings import Floats
 
 PRIOR_SDS = np.array([0.005, 0.015, 0.05, 0.15, 0.5, 1.5])
 LIMIT_SDS = 5

@@ -20,7 +20,7 @@ from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.training import train
 from attacks.synthnet.windows import SLOTS, Windows, joined
 from audit.contracts import Defense, Knowledge, NoiseSource
-from audit.readings import Ints, Readings
+from audit.data.readings import Ints, Readings
 from audit.simulator.calendar import log_uniform
 from audit.simulator.fleets import Simulation
 

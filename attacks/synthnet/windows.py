@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from audit.readings import Floats, Ints, Readings, numbered
+from audit.data.readings import Floats, Ints, Readings, numbered
 
 DAYS = 32
 SLOTS = 96

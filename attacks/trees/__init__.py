@@ -9,7 +9,7 @@ from attacks.trees.ensemble import Ensemble
 from attacks.trees.examples import Described
 from attacks.trees.features import describe
 from audit.contracts import Attack, Knowledge, State, param
-from audit.readings import Floats, Readings
+from audit.data.readings import Floats, Readings
 
 
 class Trees(Attack):

@@ -12,7 +12,7 @@ import numpy as np
 
 from attacks.trees.examples import Examples
 from attacks.trees.statistics import quantiles
-from audit.readings import Floats, Ints
+from audit.data.readings import Floats, Ints
 
 MAX_DEPTH = 40
 FOREST_WEIGHT = 0.6

@@ -8,7 +8,7 @@ import numpy as np
 
 from attacks.trees.features import describe
 from audit.contracts import Knowledge
-from audit.readings import Floats, Ints, Readings, homes_per_block
+from audit.data.readings import Floats, Ints, Readings, homes_per_block
 
 ENOUGH_ROWS = 300
 PARTS, LEAST_PART_DAYS = 3, 7

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from attacks.trees.statistics import TINY_KW, earlier, echoes, levels, mean, mean_by, quantiles, size_shares, steps
-from audit.readings import Floats, Ints, Readings
+from audit.data.readings import Floats, Ints, Readings
 
 CHUNK_CELLS = 300_000  # readings described at once: few enough to stay in the processor's cache
 LAGS_HOURS = (0, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 12, 24, 48, 168)

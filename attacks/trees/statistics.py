@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from audit.readings import Floats, Ints
+from audit.data.readings import Floats, Ints
 
 QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 1])
 SIZE_EDGES_KW = np.float32(2) ** np.arange(-6, 5, dtype=np.float32)

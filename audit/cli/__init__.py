@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import audit
 from audit.errors import AuditError
-from audit.params import REQUIRED, Parametrised
+from audit.parameters import REQUIRED, Parametrised
 
 COMMANDS = {
     "run": "Run attacks against defenses, and say what still leaks.",

@@ -1,4 +1,4 @@
-from audit.params import REQUIRED, Parametrised, param
+from audit.parameters import REQUIRED, Parametrised, param
 
 
 class Options(Parametrised):
@@ -7,7 +7,7 @@ class Options(Parametrised):
 
 
 def main(options: Options) -> int:
-    from audit.results import compare
+    from audit.results.results import compare
 
     comparison = compare(options.old, options.new)
     print(comparison)

@@ -3,7 +3,7 @@ from itertools import groupby
 from typing import Any
 
 from audit.options import FileOptions
-from audit.params import REQUIRED, param
+from audit.parameters import REQUIRED, param
 
 _SHOWN_FILES = 5
 _SHOWN_HOMES = 8

@@ -1,4 +1,4 @@
-from audit.params import REQUIRED, Param, Parametrised, spell
+from audit.parameters import REQUIRED, Param, Parametrised, spell
 
 
 class Options(Parametrised):
@@ -17,7 +17,8 @@ def main(options: Options) -> int:
     from rich.table import Table
     from rich.text import Text
 
-    from audit import registry, suites
+    from audit import suites
+    from audit.plugins import registry
 
     console = Console()
     for kind in ("attack", "defense"):

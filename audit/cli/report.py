@@ -1,4 +1,4 @@
-from audit.params import REQUIRED, Parametrised, param
+from audit.parameters import REQUIRED, Parametrised, param
 
 
 class Options(Parametrised):
@@ -8,7 +8,7 @@ class Options(Parametrised):
 
 
 def main(options: Options) -> int:
-    from audit.results import report
+    from audit.results.results import report
 
     print("Wrote", ", ".join(map(str, report(**options.get_params()))))
     return 0

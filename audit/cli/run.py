@@ -5,9 +5,9 @@ from audit.options import RunOptions as Options
 
 
 def main(options: Options) -> int:
-    from audit.gate import GateFailed
     from audit.harness.run import run
-    from audit.results import output_paths
+    from audit.results.gate import GateFailed
+    from audit.results.results import output_paths
     from audit.suites import with_suite
 
     log, given = logging.getLogger("audit"), options.given_params()

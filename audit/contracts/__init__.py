@@ -2,8 +2,8 @@
 
 from audit.contracts.attack import Attack, Knowledge, State
 from audit.contracts.component import Component
-from audit.contracts.defense import Defense, NoiseSource, Silence
-from audit.params import REQUIRED, param
+from audit.contracts.defense import Defense, NoiseSource, NoNoise
+from audit.parameters import REQUIRED, param
 
 __all__ = [
     "REQUIRED",
@@ -11,8 +11,8 @@ __all__ = [
     "Component",
     "Defense",
     "Knowledge",
+    "NoNoise",
     "NoiseSource",
-    "Silence",
     "State",
     "param",
 ]

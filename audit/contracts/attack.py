@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense, NoiseSource
+from audit.data.readings import Bools, Fleet, Floats, Ints, Readings, Truth
 from audit.errors import AuditError
-from audit.readings import Bools, Fleet, Floats, Ints, Readings, Truth
 
 State = dict[str, NDArray[Any]]
 

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from audit.contracts.defense import Defense, NoiseSource, Silence
+from audit.contracts.defense import Defense, NoiseSource, NoNoise
+from audit.data.readings import Fleet, Ids, Ints, Readings
 from audit.errors import AuditError
-from audit.readings import Fleet, Ids, Ints, Readings
 
 
 class Chain(Defense):
@@ -65,7 +65,7 @@ class Chain(Defense):
             if found := step.guarantee(fleet):
                 return found
             blank = Readings(np.zeros((1, fleet.days, fleet.slots)), fleet.ids[:1], fleet.first_day)
-            shape = len(fleet.ids), fleet.days, step.apply(blank, Silence(), np.zeros(1, int)).slots
+            shape = len(fleet.ids), fleet.days, step.apply(blank, NoNoise(), np.zeros(1, int)).slots
             fleet = Readings(np.broadcast_to(np.float32(0), shape), fleet.ids, fleet.first_day)
         return None
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Self
 
-from audit.params import Parametrised, spell
+from audit.parameters import Parametrised, spell
 
 
 class Component(Parametrised):

@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.training import TrainingRule
-from audit.readings import Fleet, Floats, Ids, Ints, Readings, join
+from audit.data.readings import Fleet, Floats, Ids, Ints, Readings, join
 
 UNITS = ("reading", "day", "household")  # what a guarantee can protect, from the least to the most
 
@@ -37,7 +37,7 @@ class NoiseSource:
         return noisy
 
 
-class Silence(NoiseSource):
+class NoNoise(NoiseSource):
     """Adds no noise, which leaves a defense's deterministic steps."""
 
     def __init__(self) -> None:

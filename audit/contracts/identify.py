@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense, NoiseSource
-from audit.readings import Floats, Readings, blocks, join
+from audit.data.readings import Floats, Readings, blocks, join
 
 
 @dataclass(frozen=True)

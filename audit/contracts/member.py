@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense
-from audit.readings import Floats, Ints, Readings
+from audit.data.readings import Floats, Ints, Readings
 
 
 @dataclass(frozen=True, eq=False)

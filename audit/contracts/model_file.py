@@ -13,8 +13,8 @@ import safetensors
 import safetensors.numpy
 
 from audit.contracts.attack import State
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
-from audit.readings import MINUTES_PER_DAY
 
 FORMAT = 1
 MAX_BYTES = 1_000_000_000

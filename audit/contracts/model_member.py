@@ -8,8 +8,8 @@ import numpy as np
 
 from audit.contracts.attack import Attack
 from audit.contracts.component import Component
-from audit.params import param
-from audit.readings import Bools, Floats
+from audit.data.readings import Bools, Floats
+from audit.parameters import param
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
 
-from audit.cluster import connected, submitter
 from audit.harness.cells import Cell, Progress
 from audit.harness.planning import game
 from audit.harness.resume import Parts
-from audit.harness.study import Study
 from audit.options import RunOptions
-from audit.progress import bars
+from audit.runtime.cluster import connected, submitter
+from audit.runtime.progress import bars
 from audit.scoring.verdicts import Row
+from audit.study.study import Study
 
 log = logging.getLogger("audit")
 Batch = Sequence[Cell]

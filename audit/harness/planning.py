@@ -5,15 +5,15 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from audit import registry
 from audit.contracts import Defense
 from audit.errors import AuditError
 from audit.harness.cells import Cell, Skip
 from audit.harness.games import GAMES
-from audit.harness.releases import preview
-from audit.harness.study import Study
 from audit.options import RunOptions
-from audit.specs import attacks_from
+from audit.plugins import registry
+from audit.plugins.specs import attacks_from
+from audit.releases.audited import preview
+from audit.study.study import Study
 
 MAX_BATCH_CELLS = 1_000_000_000  # released readings that one batch holds
 

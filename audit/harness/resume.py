@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from audit import registry
-from audit.files import write_whole
+from audit.data.files import write_whole
 from audit.harness.cells import Cell
-from audit.harness.record import environment
-from audit.harness.study import Study
 from audit.options import RunOptions
+from audit.plugins import registry
+from audit.results.record import environment
 from audit.scoring.verdicts import Row
+from audit.study.study import Study
 
 FOLDER = ".parts"
 _SETTINGS = ("seed", "share", "folds", "effort", "device", "show_households")  # what a part's rows depend on

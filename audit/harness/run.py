@@ -4,18 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from audit import suites
-from audit.device import resolve_device
-from audit.files import check_outputs
-from audit.gate import require_holds
+from audit.data.files import check_outputs
 from audit.harness.execution import play_all
-from audit.harness.ladder import fitting_rungs
 from audit.harness.planning import batches, chosen_attacks, plan_cells
-from audit.harness.record import build_record
 from audit.harness.resume import Parts
-from audit.harness.study import prepare_study
 from audit.options import RunOptions
-from audit.results import Results, output_paths
-from audit.specs import defenses_from
+from audit.plugins.specs import defenses_from
+from audit.results.gate import require_holds
+from audit.results.record import build_record
+from audit.results.results import Results, output_paths
+from audit.runtime.device import resolve_device
+from audit.study.study import prepare_study
+from audit.suites.candidates import fitting_rungs
 
 
 def run(**given: Any) -> Results:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from audit.options import ComputeOptions, DataOptions, FileOptions, RunOptions
-from audit.params import REQUIRED, param
+from audit.parameters import REQUIRED, param
 
 
 class TrainOptions(DataOptions):

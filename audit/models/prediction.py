@@ -10,17 +10,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from audit.cluster import map_blocks
-from audit.device import resolve_device
+from audit.data.files import check_outputs, whole_files
+from audit.data.readings import BLOCK_CELLS, MINUTES_PER_DAY, Fleet, Readings
+from audit.data.writers import write_rows
 from audit.errors import AuditError
-from audit.files import check_outputs, whole_files
 from audit.models.options import PredictOptions
 from audit.models.predictor import HEADERS, TOO_FEW_READINGS, Predictor
 from audit.models.usage import NOT_LOADS
-from audit.progress import bars
 from audit.readers import open_fleet
-from audit.readings import BLOCK_CELLS, MINUTES_PER_DAY, Fleet, Readings
-from audit.writers import write_rows
+from audit.runtime.cluster import map_on_cluster
+from audit.runtime.device import resolve_device
+from audit.runtime.progress import bars
 
 FORMAT = 1
 MAX_BLOCK_HOMES = 256  # a network may stretch a short period to the length that it was trained on
@@ -83,7 +83,8 @@ def _write_tables(
     day_totals = None
     with bars() as bar:
         progress = bar("Predicting")
-        for found in map_blocks(predictor, _blocks(fleet, predictor), scheduler, threads=1):
+        blocks = _blocks(fleet, predictor)
+        for found in map_on_cluster(scheduler, predictor, blocks) if scheduler else map(predictor, blocks):
             for name, lines in found.tables.items():
                 outputs[name].write(lines)
             counts.update(found.counts)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from audit import registry
 from audit.contracts import Attack
 from audit.contracts.model_file import ModelFile, blaming
+from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Readings
+from audit.data.writers import RUNS_HEADER, run_rows, write_rows
 from audit.errors import AuditError
 from audit.models.usage import DayTotals, usage
-from audit.readings import MINUTES_PER_DAY, Bools, Floats, Readings
-from audit.writers import RUNS_HEADER, run_rows, write_rows
+from audit.plugins import registry
 
 TOO_FEW_READINGS = "less than a day of readings at the model's interval"
 HEADERS = {

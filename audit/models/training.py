@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from audit import registry
 from audit.contracts import Attack, Defense
 from audit.contracts.model_file import ModelFile
-from audit.device import resolve_device
+from audit.data.files import check_outputs, write_whole
 from audit.errors import AuditError, NotApplicable
-from audit.files import check_outputs, write_whole
 from audit.harness.games.secret import knowledge_of
-from audit.harness.releases import make_release, preview
-from audit.harness.study import Case, Study, prepare_study
 from audit.models.options import TrainOptions
 from audit.options import RunOptions
-from audit.progress import bars
-from audit.specs import attacks_from, defenses_from
+from audit.plugins import registry
+from audit.plugins.specs import attacks_from, defenses_from
+from audit.releases.audited import make_release, preview
+from audit.runtime.device import resolve_device
+from audit.runtime.progress import bars
+from audit.study.study import Case, Study, prepare_study
 
 log = logging.getLogger("audit")
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from audit.readings import MINUTES_PER_DAY, Bools, Floats, Readings, run_spans
+from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Readings, run_spans
 
 NOT_LOADS = ("away", "solar")  # secrets that draw no power, and cannot be moved
 

@@ -7,13 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from audit.cluster import map_blocks
 from audit.contracts import Defense, NoiseSource
-from audit.progress import bars
+from audit.data.readings import Fleet, Ids, Ints, Readings, Subset, homes_per_block, numbered
 from audit.publishing.ledger import NO_GROUP
 from audit.publishing.randomness import ExactNoise
-from audit.readings import Fleet, Ids, Ints, Readings, Subset, homes_per_block, numbered
-from audit.release import Block, plan_blocks
+from audit.releases.blocks import Block, plan_blocks
+from audit.runtime.cluster import map_on_cluster
+from audit.runtime.progress import bars
+from audit.runtime.threads import map_in_threads
 
 EXACT_BLOCK_CELLS = 200_000  # a few seconds of exact noise, so that the time left shows and Ctrl-C is heard
 MAX_SENT_BLOCKS = 4  # the largest group that travels to a worker, in ordinary blocks
@@ -39,7 +40,8 @@ def released_blocks(
     done = 0
     with bars() as bar:
         progress = bar("Protecting")
-        for release in map_blocks(partial(_release, defense, exact), work, scheduler):
+        spread = partial(map_on_cluster, scheduler) if scheduler else map_in_threads
+        for release in spread(partial(_release, defense, exact), work):
             yield replace(release, ids=names[done : done + len(release)])
             done += len(release)
             progress(done / len(names))

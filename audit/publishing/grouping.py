@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from audit.contracts import Defense
+from audit.data.readings import Bools, Fleet, Ids, Ints
 from audit.errors import AuditError
 from audit.publishing.ledger import NO_GROUP, Entry, Ledger
-from audit.readings import Bools, Fleet, Ids, Ints
-from audit.release import draw_groups, members_of
+from audit.releases.blocks import draw_groups, members_of
 
 
 def assign_groups(ledger: Ledger, defense: Defense, fleet: Fleet, columns: Mapping[str, Ids]) -> Ints:

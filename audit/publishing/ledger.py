@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from audit.data.files import write_whole
+from audit.data.readings import Ids, Ints
 from audit.errors import AuditError
-from audit.files import write_whole
-from audit.readings import Ids, Ints
 
 FORMAT = 1
 NO_GROUP = -1

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from audit.data.readings import Ids, Ints
 from audit.errors import AuditError
 from audit.publishing.ledger import NO_GROUP
-from audit.readings import Ids, Ints
-from audit.release import members_of
+from audit.releases.blocks import members_of
 
 
 def sum_names(values: Ids, row_of_home: Ints, size: int, ids: Ids) -> Ids:

@@ -6,11 +6,11 @@ from typing import Any
 
 import audit
 from audit.contracts import Defense
+from audit.data.readings import MINUTES_PER_DAY, Fleet, Ids, Readings
 from audit.errors import AuditError
 from audit.publishing.randomness import certified
-from audit.readings import MINUTES_PER_DAY, Fleet, Ids, Readings
-from audit.release import fingerprint, readings_digest
-from audit.results import Results
+from audit.releases.blocks import fingerprint, readings_digest
+from audit.results.results import Results
 
 FORMAT = 1
 NOT_AUDITED = "not audited"

@@ -1,7 +1,7 @@
 from typing import Any
 
 from audit.options import ComputeOptions, FileOptions
-from audit.params import REQUIRED, Parametrised, param
+from audit.parameters import REQUIRED, Parametrised, param
 
 
 class _Own(Parametrised):

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from audit import registry
-from audit.contracts import Defense, Silence
+from audit.contracts import Defense, NoNoise
+from audit.data.files import check_outputs, whole_files
+from audit.data.readings import Fleet, Ids, Ints
+from audit.data.writers import write_readings, write_rows
 from audit.errors import AuditError
-from audit.files import check_outputs, whole_files
+from audit.plugins import registry
+from audit.plugins.specs import defenses_from
 from audit.publishing import note
 from audit.publishing.blocks import released_blocks
 from audit.publishing.grouping import assign_groups
@@ -21,10 +24,7 @@ from audit.publishing.names import key_rows, sum_names
 from audit.publishing.options import ProtectOptions
 from audit.publishing.randomness import pseudonyms, random_order
 from audit.readers import Labels, open_fleet
-from audit.readings import Fleet, Ids, Ints
-from audit.release import Block, draw_groups, group_rule
-from audit.specs import defenses_from
-from audit.writers import write_readings, write_rows
+from audit.releases.blocks import Block, draw_groups, group_rule
 
 log = logging.getLogger("audit")
 
@@ -47,7 +47,7 @@ def protect(*data: Any, **given: Any) -> dict[str, Any]:
         labels = Labels(options.labels, fleet.ids)
         columns = {name: labels.text(name) for name in defense.group_columns}
     sums = draw_groups(defense, np.arange(len(fleet.ids)), columns) is not None
-    sample = Block(np.arange(1), np.zeros(1, int) if sums else None).released(fleet, defense, Silence())
+    sample = Block(np.arange(1), np.zeros(1, int) if sums else None).released(fleet, defense, NoNoise())
     about = note.describe(defense, fleet, sample) | note.verdict(entry, defense, fleet, columns)
 
     # The groups are saved before the release appears, so no release can exist whose groups are forgotten.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import NoiseSource
+from audit.data.readings import Floats, Ids, Ints
 from audit.errors import AuditError
-from audit.readings import Floats, Ids, Ints
 
 _LETTERS = np.frombuffer(b"bcdfghjkmnpqrstz", np.uint8)  # no digits and no words, so nothing like a real id
 _PSEUDONYM_LETTERS = 20

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from audit.data.readings import Fleet, Readings, load
 from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.inspection import inspect
 from audit.readers.sources import read_sources
 from audit.readers.truth import Labels, read_runs
-from audit.readings import Fleet, Readings, load
 
 __all__ = ["Labels", "inspect", "open_fleet", "read", "read_runs"]
 IN_MEMORY_BYTES = 256 << 20

@@ -6,15 +6,15 @@ import tempfile
 
 import numpy as np
 
-from audit.cluster import map_blocks
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.overlaps import Series, without_overlaps
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
 from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader
-from audit.readers.shelf import MEMORY_BYTES, Shelf, ShelvedFleet, Spilled
+from audit.readers.spill import MEMORY_BYTES, Shelf, ShelvedFleet, Spilled
 from audit.readers.stamps import spell_minute
-from audit.readings import MINUTES_PER_DAY
+from audit.runtime.threads import map_in_threads
 
 MAX_CELLS_PER_READING = 1000
 Found = list[tuple[Channel, Records]]
@@ -59,7 +59,7 @@ class Assembly:
         tally = Tally(self.axis, reader.counts)
         places = np.full((len(self.names), 2), -1)
         starts = range(0, len(self.names), self.homes_per_block)
-        for start, found in zip(starts, map_blocks(self._on_axis, starts, None), strict=True):
+        for start, found in zip(starts, map_in_threads(self._on_axis, starts), strict=True):
             names = self.names[start : start + self.homes_per_block]
             try:
                 energies = ((channel, self._in_period(records)) for channel, records in reader.energies(found))

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.stamps import EPOCH, NONE
-from audit.readings import MINUTES_PER_DAY
 
 _MINUTE = timedelta(minutes=1)
 _SANE_MINUTES = (-(10**8), 10**9)  # what `datetime` can hold with room to spare

@@ -16,10 +16,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from audit.cluster import map_blocks
 from audit.errors import AuditError
 from audit.readers.documents import Document, damaged
 from audit.readers.vocabulary import clean
+from audit.runtime.threads import map_in_threads
 
 Batch = list[pa.Array]
 BATCH_CELLS = 1_500_000
@@ -50,7 +50,7 @@ def grids_of(document: Document) -> list[Grid]:
     if document.kind in ("zip", "workbook"):
         return _sheets(document)
     delimiter = delimiter_of(next(document.lines(), b""))
-    return [Grid("CSV", lambda: map_blocks(partial(_cells, delimiter), document.lines(), None), delimiter=delimiter)]
+    return [Grid("CSV", lambda: map_in_threads(partial(_cells, delimiter), document.lines()), delimiter=delimiter)]
 
 
 def delimiter_of(chunk: bytes) -> str:

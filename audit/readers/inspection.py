@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from audit.data.files import check_outputs, write_whole
+from audit.data.readings import MINUTES_PER_DAY, Fleet, Subset, blocks
 from audit.errors import AuditError
-from audit.files import check_outputs, write_whole
 from audit.options import FileOptions
 from audit.readers.assembly import HomeError
 from audit.readers.sources import read_sources
-from audit.readings import MINUTES_PER_DAY, Fleet, Subset, blocks
 
 
 def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **hints: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.cells import parse_number
 from audit.readers.documents import Document, NoReadings
@@ -17,7 +18,6 @@ from audit.readers.grids import csv_rows, delimiter_of
 from audit.readers.records import KWH_PER_UNIT, Channel, Records, Store
 from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning, Rank, clean, unit_in
-from audit.readings import MINUTES_PER_DAY
 
 _BATCH_DAYS = 5000
 _DIRECTIONS = {"E": "import", "B": "export"}  # the market's own words are the reverse, as seen from the grid

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.readers.records import Channel, Records
 from audit.readers.series import Axis, without_repeats
 from audit.readers.vocabulary import Meaning, Rank
-from audit.readings import MINUTES_PER_DAY
 
 Series = list[tuple[Meaning, Records]]
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.clocks import Clock, zone_named
-from audit.readers.shelf import Shelf
+from audit.readers.spill import Shelf
 from audit.readers.stamps import minutes_of, spell_minute
 from audit.readers.vocabulary import Meaning
-from audit.readings import MINUTES_PER_DAY
 
 MAX_SPAN_YEARS = 30
 BLOCK_RECORDS = 1_000_000

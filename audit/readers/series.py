@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.clocks import Clock
 from audit.readers.records import Channel, Records
 from audit.readers.stamps import spell_minute
-from audit.readings import MINUTES_PER_DAY
 
 MONTHLY = "The readings lie more than a day apart, like monthly bills. They must be daily or finer."
 

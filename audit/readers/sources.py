@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from audit.data.readings import MINUTES_PER_DAY, Readings, blocks
 from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.assembly import Assembly
@@ -19,12 +20,11 @@ from audit.readers.grids import Grid, frame_grid, grids_of
 from audit.readers.nem12 import is_nem12, read_nem12
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.shelf import ShelvedFleet
+from audit.readers.spill import ShelvedFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
 from audit.readers.tables.sections import Preamble
 from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, word
-from audit.readings import MINUTES_PER_DAY, Readings, blocks
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.cells import Memo, as_mask, is_text
 from audit.readers.vocabulary import VOCABULARY, plain
-from audit.readings import MINUTES_PER_DAY
 
 EPOCH = datetime(1970, 1, 1)
 NONE = -(2**40)  # stands for a part that a stamp does not have

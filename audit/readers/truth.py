@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
 from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.cells import MISSING, Memo, distinct
@@ -22,7 +23,6 @@ from audit.readers.tables.columns import columns_of
 from audit.readers.tables.sections import MAX_PREAMBLE_ROWS
 from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import VOCABULARY, id_rank, is_bare_id, plain, word
-from audit.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
 
 _RUNS_COLUMNS = "It needs the columns household_id, start and end, the last two with dates and times."
 _ZEROS = re.compile(r"^0+(?=\d+$)")

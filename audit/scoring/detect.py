@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.readings import Bools, Floats, Ints
+from audit.data.readings import Bools, Floats, Ints
 from audit.scoring.intervals import (
     Metric,
     Resamples,

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 from scipy.special import betaincinv, expit
 from scipy.stats import binom
 
-from audit.readings import Bools, Floats
+from audit.data.readings import Bools, Floats
 
 MAX_EPSILON = 30.0  # no sample of a feasible size can show more
 GUESSED_SHARES = (0.05, 0.2, 0.5, 1.0)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
-from audit.readings import Floats
+from audit.data.readings import Floats
 from audit.scoring.intervals import Metric, Resamples, Scored, Z, above_chance, metric, wilson
 
 

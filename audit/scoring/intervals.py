@@ -7,8 +7,8 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from audit.readings import Floats, Ints
-from audit.seeds import generator
+from audit.data.readings import Floats, Ints
+from audit.data.seeds import generator
 
 Z = 1.959964
 DRAWS = 1000

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from audit.readings import Floats, Ints
+from audit.data.readings import Floats, Ints
 
 BLOCK_PAIRS = 8_000_000
 SHORTLIST = 48  # homes that each row may be matched to; more gain next to nothing

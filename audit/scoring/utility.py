@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from audit.readings import MINUTES_PER_DAY, Fleet, Floats, Readings, blocks
+from audit.data.readings import MINUTES_PER_DAY, Fleet, Floats, Readings, blocks
 
 Measure = dict[str, Any]  # `value`, None where the use is not served; a `note` in words; any further figures
 

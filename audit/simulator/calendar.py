@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audit.readings import Bools, Floats
-from audit.seeds import generator
+from audit.data.readings import Bools, Floats
+from audit.data.seeds import generator
 
 LATITUDE = np.radians(45)
 

@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
-from audit.readings import Bools, Fleet, Floats, Ints, Readings, Truth, numbered
-from audit.seeds import generator
+from audit.data.readings import Bools, Fleet, Floats, Ints, Readings, Truth, numbered
+from audit.data.seeds import generator
 from audit.simulator.calendar import Calendar
 from audit.simulator.household import living_kw, timed_kw
 from audit.simulator.secrets import SECRETS

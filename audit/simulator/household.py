@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.readings import Floats
+from audit.data.readings import Floats
 from audit.simulator.calendar import Calendar, drift, log_uniform
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from audit.readings import Bools, Floats
+from audit.data.readings import Bools, Floats
 from audit.simulator.calendar import Calendar, drift, log_uniform
 
 # Takes a home's kW as day × slot, NaN where missing, and whether the secret must show in these readings.

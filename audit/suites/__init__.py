@@ -8,8 +8,8 @@ from typing import Any
 
 from audit.errors import AuditError
 from audit.options import RunOptions
-from audit.params import spell
-from audit.specs import attacks_from
+from audit.parameters import spell
+from audit.plugins.specs import attacks_from
 
 FORMAT = 1
 METRICS = ("precision", "recall", "f1", "accuracy", "auc", "average_precision", "miou", "iou", "top1")

@@ -9,12 +9,12 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 import audit
-from audit.contracts import Silence
-from audit.readings import Readings, load
+from audit.contracts import NoNoise
+from audit.data.readings import Readings, load
+from audit.data.writers import write_readings
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import DRAWS
 from audit.simulator.fleets import Simulation
-from audit.writers import write_readings
 from benchmarks.plain.cnn_audit import trainer
 from benchmarks.plain.pool_cnn import pool_cnn
 from benchmarks.speed.cnn import engine_step
@@ -55,7 +55,7 @@ def coarsen(folder: Path) -> Pair:
     readings = _saved(path := folder / "readings.parquet")
     table = pd.read_parquet(path, read_dictionary=["household_id"])
     return (
-        lambda: Coarsen().apply(readings, Silence()),
+        lambda: Coarsen().apply(readings, NoNoise()),
         lambda: table.groupby(["household_id", table["timestamp"].dt.floor("h")], observed=True)["kwh"].sum(),
     )
 

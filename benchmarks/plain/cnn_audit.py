@@ -18,7 +18,7 @@ from torch.nn import functional as F
 import audit
 from attacks.engine.graphs import graphed
 from audit.contracts import Attack, Knowledge
-from audit.readings import Floats, Readings
+from audit.data.readings import Floats, Readings
 from benchmarks.plain.pool_cnn import pool_cnn
 
 HOMES, EPOCHS, BATCH = 869, 100, 32

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from attacks.cnn import VIEWS
-from attacks.engine.heatmaps import Heatmaps, onto_grid
-from attacks.engine.network import Networks
-from attacks.engine.training import plan_lesson, stepper
+from attacks.cnn.attack import VIEWS
+from attacks.cnn.heatmaps import Heatmaps, onto_grid
+from attacks.cnn.network import Networks
+from attacks.cnn.training import plan_lesson, stepper
 from audit.contracts.training import TrainingRule
-from audit.readings import load
+from audit.data.readings import load
 from audit.simulator.fleets import Simulation
 from benchmarks.plain.cnn_audit import DEFENSES, EPOCHS, HOMES, trainer
 from benchmarks.plain.pool_cnn import pool_cnn

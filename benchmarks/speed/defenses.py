@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from audit.harness.releases import make_release, preview
-from audit.harness.study import prepare_study
+from audit.data.readings import Readings, numbered
+from audit.data.writers import write_readings
 from audit.options import RunOptions
-from audit.readings import Readings, numbered
-from audit.specs import defenses_from
-from audit.writers import write_readings
+from audit.plugins.specs import defenses_from
+from audit.releases.audited import make_release, preview
+from audit.study.study import prepare_study
 from benchmarks.speed import Timing, timed_python
 
 DEFENSES = (

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from attacks.pumpnet import PumpNet
+from attacks.pumpnet.attack import PumpNet
 from audit.contracts import Knowledge
-from audit.readings import Readings, Truth, numbered
+from audit.data.readings import Readings, Truth, numbered
+from audit.plugins.specs import defenses_from
 from audit.simulator.fleets import FIRST_DAY, Simulation
-from audit.specs import defenses_from
 from benchmarks.speed import Timing, timed_python
 
 PAPER = PumpNet().at_effort("paper").get_params()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from audit.readings import Readings, blocks, numbered
-from audit.writers import write_readings
+from audit.data.readings import Readings, blocks, numbered
+from audit.data.writers import write_readings
 from benchmarks.speed import Timing, timed_python
 
 OURS = "import audit, sys; audit.read(sys.argv[1])"

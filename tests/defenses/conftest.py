@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from audit.contracts import NoiseSource
-from audit.readings import Readings, numbered
-from audit.specs import defenses_from
+from audit.data.readings import Readings, numbered
+from audit.plugins.specs import defenses_from
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import audit
-from audit import AuditError, readings
-from audit.contracts import Silence
-from audit.release import draw_groups, group_rule, plan_blocks
-from audit.specs import defenses_from
+from audit import AuditError
+from audit.contracts import NoNoise
+from audit.data import readings
+from audit.plugins.specs import defenses_from
+from audit.releases.blocks import draw_groups, group_rule, plan_blocks
 from defenses.aggregate import Aggregate
 
 NAN = np.nan
@@ -91,10 +92,10 @@ def test_the_15_15_rule(homes, kwh, settings, passes):
 def test_a_group_larger_than_a_block_is_summed_in_parts(homes, monkeypatch, spec):
     fleet, groups = homes(np.random.default_rng(0).random((24, 3, 4))), np.repeat([0, 1, 2], [2, 20, 2])
     (defense,) = defenses_from([spec])
-    whole = defense.apply(fleet, Silence(), groups).kwh
+    whole = defense.apply(fleet, NoNoise(), groups).kwh
     take, taken = readings.Readings.take, []
     monkeypatch.setattr(readings, "BLOCK_CELLS", 60)
     monkeypatch.setattr(readings.Readings, "take", lambda self, rows: taken.append(len(rows)) or take(self, rows))
-    parts = [block.released(fleet, defense, Silence()).kwh for block in plan_blocks(fleet, groups)]
+    parts = [block.released(fleet, defense, NoNoise()).kwh for block in plan_blocks(fleet, groups)]
     np.testing.assert_allclose(np.concatenate(parts), whole, rtol=1e-6)
     assert max(taken) == 5

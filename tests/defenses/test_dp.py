@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from audit import AuditError
-from audit.contracts import Defense, NoiseSource, Silence
+from audit.contracts import Defense, NoiseSource, NoNoise
 from audit.contracts.chain import Chain
+from audit.contracts.privacy import largest_shift, smallest_epsilon
+from audit.plugins.specs import defenses_from
 from audit.scoring.epsilon import clopper_pearson_epsilon
-from audit.specs import defenses_from
 from defenses.dp import Dp
-from defenses.gaussian import largest_shift, smallest_epsilon
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def guarantee(homes):
     return lambda spec: defenses_from([spec])[0].guarantee(homes(np.zeros((1, 365, 48))))
 
 
-class Spy(Silence):
+class Spy(NoNoise):
     """Keeps what would get noise, and the scale asked for."""
 
     def gaussian(self, kwh, scale):
@@ -95,7 +95,7 @@ def test_every_cell_gets_noise_gaps_too(release, delta, sd):
 
 def test_homes_are_clipped_before_they_are_summed(release):
     kwh = np.array([[50, np.nan, -3], [1, np.nan, 1], [1, 1, 1]]).repeat(16, axis=1)
-    np.testing.assert_array_equal(release("aggregate:size=3+dp", kwh, Silence())[0, ::16], [4, 1, 2])
+    np.testing.assert_array_equal(release("aggregate:size=3+dp", kwh, NoNoise())[0, ::16], [4, 1, 2])
 
 
 def test_a_huge_sum_is_exact_to_the_watt_hour(release):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from audit import AuditError
-from audit.specs import defenses_from
+from audit.plugins.specs import defenses_from
 
 NAN = np.nan
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)

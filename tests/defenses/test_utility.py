@@ -5,16 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from audit.harness.costs import Costs
-from audit.harness.ladder import fitting_rungs
-from audit.harness.recommendation import recommend
-from audit.harness.study import prepare_study
-from audit.harness.summary import summarise_defenses
 from audit.options import RunOptions
+from audit.plugins.specs import defenses_from
+from audit.results.judging import summarise_defenses
+from audit.results.recommendation import recommend
+from audit.results.utility import Costs
 from audit.scoring.utility import bill_errors, load_errors, monthly_bills
 from audit.simulator.secrets import SECRETS
-from audit.specs import defenses_from
+from audit.study.study import prepare_study
 from audit.suites import with_suite
+from audit.suites.candidates import fitting_rungs
 from defenses.none import NoDefense
 
 OPTIONS = RunOptions(households=40, days=21)
@@ -69,7 +69,7 @@ def test_sums_serve_the_grid_but_no_bills(study):
 
 
 def test_sums_beyond_the_sample_are_compared_with_all_their_members(monkeypatch):
-    monkeypatch.setattr("audit.harness.study.MAX_SAMPLE_CELLS", 4 * 21 * 96)
+    monkeypatch.setattr("audit.study.study.MAX_SAMPLE_CELLS", 4 * 21 * 96)
     assert errors(prepare_study(OPTIONS), "aggregate:size=5")["load_curve"] < 1e-5
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from attacks.segmentation.layers import Layers
-from attacks.segmentation.unet import fastest_layers
+from attacks.pumpnet.layers import Layers
+from attacks.pumpnet.unet import fastest_layers
 from audit.contracts import Knowledge
+from audit.plugins.specs import attacks_from, defenses_from
 from audit.simulator.fleets import Simulation
-from audit.specs import attacks_from, defenses_from
 from defenses.dp_sgd import DpSgd
 
 pytestmark = pytest.mark.gpu

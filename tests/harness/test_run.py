@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import audit
-import audit.harness.study
-from audit.harness.releases import make_release
-from audit.harness.splits import group_folds, home_folds
-from audit.harness.study import prepare_study
+import audit.study.study
+from audit.data.readings import load
 from audit.options import RunOptions
-from audit.readings import load
-from audit.specs import defenses_from
+from audit.plugins.specs import defenses_from
+from audit.releases.audited import make_release
+from audit.study.splits import group_folds, home_folds
+from audit.study.study import prepare_study
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_sums_keep_nearly_the_split_of_the_other_rows():
 
 
 def test_sums_of_a_sample_come_from_the_whole_fleet(monkeypatch):
-    monkeypatch.setattr(audit.harness.study, "MAX_SAMPLE_CELLS", 10 * 2 * 96)
+    monkeypatch.setattr(audit.study.study, "MAX_SAMPLE_CELLS", 10 * 2 * 96)
     options = RunOptions(households=200, days=2)
     study = prepare_study(options)
     assert study.facts()["left_out"] == {"not sampled": 190}

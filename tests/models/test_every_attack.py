@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import audit
-from audit import registry
 from audit.contracts import Attack
 from audit.contracts.model_file import ModelFile
-from audit.readings import Readings
-from audit.writers import run_rows
+from audit.data.readings import Readings
+from audit.data.writers import run_rows
+from audit.plugins import registry
 
 ATTACKS = [name for name in registry.names("attack") if issubclass(registry.find("attack", name), Attack)]
 CHEAP = {"epochs": 2, "steps": 2, "trees": 10, "width": 8}

@@ -13,7 +13,7 @@ import audit
 from audit import AuditError, Readings
 from audit.contracts import model_file
 from audit.contracts.model_file import ModelFile
-from audit.readings import numbered
+from audit.data.readings import numbered
 
 FORMAT_1 = Path(__file__).parent / "format-1.model"  # trees:trees=20 on timer_homes(40, seed=0)
 FORMAT_1_SCORES = [0.877, 0.142, 0.875, 0.115, 0.869, 0.122]

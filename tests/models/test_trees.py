@@ -9,8 +9,8 @@ import audit
 from attacks import trees
 from attacks.trees import ensemble, examples
 from attacks.trees.features import describe
-from audit.contracts import Knowledge, Silence
-from audit.readings import Readings, Truth
+from audit.contracts import Knowledge, NoNoise
+from audit.data.readings import Readings, Truth
 from audit.simulator.fleets import Simulation
 from defenses.aggregate import Aggregate
 from defenses.none import NoDefense
@@ -61,7 +61,7 @@ def test_it_singles_out_the_few_homes_that_a_release_leaves_exposed():
 def test_it_learns_from_a_handful_of_sums():
     readings, truths = Simulation(1260, days=14, slots=24, secrets=["ev"]).take_with_truth(np.arange(1260))
     defense, truth, train = Aggregate(size=10), truths["ev"], np.arange(60)
-    sums, rng = defense.apply(readings, Silence(), np.arange(1260) // 10), np.random.default_rng(0)
+    sums, rng = defense.apply(readings, NoNoise(), np.arange(1260) // 10), np.random.default_rng(0)
     knowledge = Knowledge(
         sums, train // 10, readings.take(train), truth.take(train), defense, "ev", rng, np.full(126, 10)
     )

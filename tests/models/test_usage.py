@@ -3,8 +3,8 @@ from datetime import date
 import numpy as np
 import pytest
 
+from audit.data.readings import Readings, numbered
 from audit.models.usage import DayTotals, usage
-from audit.readings import Readings, numbered
 from audit.simulator.fleets import Planted, Simulation
 
 

@@ -4,7 +4,8 @@ import pytest
 
 import attacks
 import defenses
-from audit import check_attack, check_defense, registry
+from audit import check_attack, check_defense
+from audit.plugins import registry
 
 EFFORT = ("epochs", "steps", "shadows")
 REQUIRED = {"dp-sgd": "dp-sgd:epsilon=1"}

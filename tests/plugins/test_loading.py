@@ -10,8 +10,8 @@ import cloudpickle
 import pytest
 
 import audit
-from audit import registry
-from audit.specs import attacks_from, defenses_from
+from audit.plugins import registry
+from audit.plugins.specs import attacks_from, defenses_from
 
 SMALL = ("--households", 40, "--days", 7, "--folds", 2, "--device", "cpu")
 PLUG_INS = """

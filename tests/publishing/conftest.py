@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from audit.readings import Readings
-from audit.writers import write_readings
+from audit.data.readings import Readings
+from audit.data.writers import write_readings
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audit import AuditError
+from audit.data.readings import Readings
 from audit.publishing.grouping import assign_groups
 from audit.publishing.ledger import Ledger
-from audit.readings import Readings
 from defenses.aggregate import Aggregate
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import audit
-from audit.contracts import NoiseSource, Silence
+from audit.contracts import NoiseSource, NoNoise
+from audit.plugins.specs import defenses_from
 from audit.publishing import protect as protecting
 from audit.publishing.randomness import ExactNoise
-from audit.specs import defenses_from
 
 
 def protect(cli, defense, *more, out="out.parquet", source="in.parquet"):
@@ -34,11 +34,11 @@ def key_of(path="key.csv"):
 @pytest.mark.parametrize("out", ["out.parquet", "out.csv"])
 @pytest.mark.parametrize("spec", ["coarsen:minutes=120", "battery+round", "fourier"])
 def test_the_key_leads_back_to_what_the_audit_would_release(cli, meters, monkeypatch, spec, out):
-    monkeypatch.setattr("audit.readings.BLOCK_CELLS", 250)
+    monkeypatch.setattr("audit.data.readings.BLOCK_CELLS", 250)
     raw = meters()
     release, note, _ = protect(cli, spec, "--key", "key.csv", out=out)
     rows = pd.Index(release.ids).get_indexer(key_of()[raw.ids])
-    np.testing.assert_allclose(release.kwh[rows], defenses_from([spec])[0].apply(raw, Silence()).kwh, atol=1e-6)
+    np.testing.assert_allclose(release.kwh[rows], defenses_from([spec])[0].apply(raw, NoNoise()).kwh, atol=1e-6)
     assert (np.diff(rows) < 0).any()
     assert Path("key.csv").stat().st_mode & 0o777 == 0o600
     assert (note["verdict"], note["guarantee"], note["households"]) == ("not audited", None, 12)
@@ -194,7 +194,7 @@ def test_a_kill_leaves_no_partial_release(cli, meters):
     meters(days=60)
     Path("stall.py").write_text(
         "import itertools, pathlib, time, audit\n"
-        "audit.readings.BLOCK_CELLS, calls = 1, itertools.count()\n"
+        "audit.data.readings.BLOCK_CELLS, calls = 1, itertools.count()\n"
         "class Stall(audit.Defense):\n"
         "    def apply(self, readings, noise, groups=None):\n"
         "        if next(calls) == 11:\n"
@@ -220,7 +220,7 @@ def test_two_runs_at_once_leave_one_whole_release(cli, meters):
 
 def test_blocks_on_a_cluster_give_the_same_release(cli, meters, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("audit.readings.BLOCK_CELLS", 200)
+    monkeypatch.setattr("audit.data.readings.BLOCK_CELLS", 200)
     meters()
     with distributed.LocalCluster(
         n_workers=2, processes=False, protocol="tcp", dashboard_address=None, host="127.0.0.1"

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import audit
+from audit.data.readings import Readings, blocks
+from audit.data.writers import write_readings
 from audit.options import FileOptions
-from audit.readers import open_fleet, shelf
-from audit.readings import Readings, blocks
-from audit.writers import write_readings
+from audit.readers import open_fleet, spill
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_inspect_starts_without_heavy_libraries(ragged):
 
 def test_a_spilled_fleet_gives_any_rows_to_any_thread(ragged, monkeypatch, tmp_path):
     homes = ragged[0]
-    monkeypatch.setattr(shelf, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 0)
     monkeypatch.setattr("audit.readers.IN_MEMORY_BYTES", 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     fleet = open_fleet([homes.take([2, 0]), homes.take([3, 1])], FileOptions())[0]

@@ -8,8 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from audit.readers import documents, grids, inspect, read, records, shelf
-from audit.readings import Readings
+from audit.data.readings import Readings
+from audit.readers import documents, grids, inspect, read, records, spill
 
 HALF_HOUR = timedelta(minutes=30)
 POINT = "AT0010000000000000001000000004711"
@@ -306,7 +306,7 @@ def pieces(request, monkeypatch):
         monkeypatch.setattr(documents, "CHUNK_BYTES", 5000)
         monkeypatch.setattr(grids, "BATCH_CELLS", 1)
         monkeypatch.setattr(records, "PIECE_RECORDS", 100)
-        monkeypatch.setattr(shelf, "MEMORY_BYTES", 1000)
+        monkeypatch.setattr(spill, "MEMORY_BYTES", 1000)
         monkeypatch.setattr(records, "BLOCK_RECORDS", 1)
 
 

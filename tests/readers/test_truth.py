@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from audit.data.readings import Readings
+from audit.data.writers import RUNS_HEADER, run_rows, write_rows
 from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers import Labels, read_runs
-from audit.readings import Readings
-from audit.writers import RUNS_HEADER, run_rows, write_rows
 
 FLEET = Readings(np.zeros((4, 2, 24)), ["007", "07", "=1+1", "Süd"], date(2024, 7, 13))
 

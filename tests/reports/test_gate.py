@@ -8,8 +8,8 @@ import pytest
 
 import audit
 from audit import Results
-from audit.gate import GateFailed, require_holds
 from audit.options import RunOptions
+from audit.results.gate import GateFailed, require_holds
 
 SMALL = ("--households", 60, "--days", 7, "--folds", 2, "--device", "cpu")
 CI_RECORD = Path(__file__).parents[2] / "benchmarks/ci-results.json"

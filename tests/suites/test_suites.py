@@ -6,9 +6,9 @@ import pytest
 
 from audit.errors import AuditError
 from audit.harness.planning import chosen_attacks
-from audit.harness.study import simulation
 from audit.options import RunOptions
-from audit.specs import attacks_from, defenses_from
+from audit.plugins.specs import attacks_from, defenses_from
+from audit.study.study import simulation
 from audit.suites import beside_published, names, with_suite
 
 

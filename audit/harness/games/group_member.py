@@ -8,16 +8,16 @@ import numpy as np
 
 from audit.contracts import Defense
 from audit.contracts.member import SumAttack, SumClues
+from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered
+from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress, Skip
-from audit.harness.releases import groups_of, make_release
-from audit.harness.study import MAX_SAMPLE_CELLS, Case, Study
 from audit.options import RunOptions
-from audit.readings import Floats, Ints, Readings, Subset, load, numbered
+from audit.plugins.specs import defenses_from
+from audit.releases.audited import groups_of, make_release
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
 from audit.scoring.verdicts import MIN_GROUPS, Row
-from audit.seeds import generator
-from audit.specs import defenses_from
+from audit.study.study import MAX_SAMPLE_CELLS, Case, Study
 
 CONTROL_SIZE = 15
 MAX_CANDIDATES = 10_000

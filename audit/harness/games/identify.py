@@ -9,15 +9,15 @@ import numpy as np
 
 from audit.contracts import Defense
 from audit.contracts.identify import Clues, Identifier, Search
+from audit.data.readings import Bools, Floats, Ints, Readings, numbered
+from audit.data.seeds import generator
 from audit.errors import NotApplicable
 from audit.harness.cells import Cell, Progress, Skip
-from audit.harness.releases import Release, make_release, preview
-from audit.harness.study import Study
 from audit.options import RunOptions
-from audit.readings import Bools, Floats, Ints, Readings, numbered
+from audit.releases.audited import Release, make_release, preview
 from audit.scoring.identify import score_identification
 from audit.scoring.verdicts import Row
-from audit.seeds import generator
+from audit.study.study import Study
 
 MAX_TARGETS = 10_000  # homes that are looked for; every released row is searched for each of them
 

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from audit import registry
 from audit.contracts import Attack, Defense, Knowledge
 from audit.contracts.model_member import ModelKnowledge, ModelMemberAttack
+from audit.data.readings import Bools, Floats, Readings, Subset, Truth, numbered
+from audit.data.seeds import generator
 from audit.errors import AuditError
 from audit.harness.cells import Cell, Progress, Skip
-from audit.harness.study import Study
 from audit.options import RunOptions
-from audit.readings import Bools, Floats, Readings, Subset, Truth, numbered
+from audit.plugins import registry
+from audit.plugins.specs import attacks_from
 from audit.scoring.detect import score_detection
 from audit.scoring.verdicts import Row
-from audit.seeds import generator
-from audit.specs import attacks_from
+from audit.study.study import Study
 
 ATTACKS = ("loss-threshold", "lira")  # a private model always meets both
 CANARIES = 200

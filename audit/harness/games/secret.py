@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Attack, Defense, Knowledge
+from audit.data.readings import Floats, Ints, Subset, homes_per_block
+from audit.data.seeds import generator
 from audit.errors import AuditError, NotApplicable
 from audit.harness.cells import Cell, Progress, Skip
-from audit.harness.pictures import found_runs
-from audit.harness.redraws import exposed_over_draws
-from audit.harness.releases import Release, groups_of, make_release, preview
-from audit.harness.splits import group_folds, home_folds
-from audit.harness.study import Case, Study
+from audit.harness.games.redraws import exposed_over_draws
 from audit.options import RunOptions
-from audit.readings import Floats, Ints, Subset, homes_per_block
+from audit.plugins.specs import attacks_from
+from audit.releases.audited import Release, groups_of, make_release, preview
+from audit.results.pictures import found_runs
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
 from audit.scoring.locate import count_cells, score_location
 from audit.scoring.verdicts import Row
-from audit.seeds import generator
-from audit.specs import attacks_from
+from audit.study.splits import group_folds, home_folds
+from audit.study.study import Case, Study
 
 BASELINES = ("all-positive", "all-negative", "mean-load", "usual-hours")
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.readers.cells import distinct
 from audit.readers.stamps import NONE, split_range
 from audit.readers.tables.columns import Column
 from audit.readers.vocabulary import id_rank, plain, word
-from audit.readings import MINUTES_PER_DAY
 
 SLOTS_PER_DAY = (24, 48, 96, 144, 288)
 DAY_CODE = re.compile(r"\d{3}(0[1-9]|[1-4]\d|50)")  # three digits for the day, two for the half hour

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.options import Hints
 from audit.readers.cells import Memo, distinct, filled_down
@@ -17,7 +18,6 @@ from audit.readers.stamps import NONE, StampReader, Stamps, interval_lengths, sh
 from audit.readers.tables.columns import Column
 from audit.readers.tables.slots import SLOTS_PER_DAY, day_code_column, day_code_minutes
 from audit.readers.vocabulary import names_channel, plain, unit_in, word
-from audit.readings import MINUTES_PER_DAY
 
 _BARE_TIME = re.compile(r"\d{1,4}|0[.,]\d+|[01]\.0")
 _DURATIONS = {

@@ -1,0 +1,1 @@
+"""Attacks that ask which pseudonymous series is a given home."""

@@ -1,0 +1,105 @@
+"""Telling whether a home is in a released sum. Scores are in standard deviations of what a non-member gets."""
+
+import math
+
+import numpy as np
+from scipy.fft import rfft
+from scipy.ndimage import uniform_filter1d
+
+from attacks.arrays.points import mean_present, series, unit, zero_gaps
+from audit.contracts import NoNoise, param
+from audit.contracts.member import SumAttack, SumClues
+from audit.data.readings import Floats, Ints, blocks
+
+PART_READINGS = 1024  # solved for at once: exact for up to about as many candidates
+NOISE_RATIOS = np.logspace(-12, 3, 31)
+MAX_REHEARSAL_HOMES = 200
+TINY = 1e-30
+
+
+class GroupMember(SumAttack):
+    """Tells whether a home is in a released sum, from every candidate's readings or from the home's own alone."""
+
+    name = "group-member"
+    knows: str = param("everyone", "Whose true readings the attacker has.", choices=("everyone", "target"))
+
+    @property
+    def assumes(self) -> str:
+        whose = "every candidate" if self.knows == "everyone" else "the one home that it asks about"
+        return f"the defense, and the true readings of {whose}"
+
+    def scores(self, clues: SumClues) -> Floats:
+        score = _regression if self.knows == "everyone" else _matched_filter
+        return score(_shares(clues), series(clues.sums), clues.group_sizes) + _shared_gaps(clues)
+
+
+def _shares(clues: SumClues) -> Floats:
+    """What each candidate adds to a sum: its raw readings, or what the defense makes of it alone.
+
+    Clipping calls for the second, and rounding the sum for the first, so a rehearsal on a made-up group decides.
+    """
+    homes, defense = clues.candidates, clues.defense
+    raw = series(homes.with_kwh(zero_gaps(homes.kwh.copy())).resampled(clues.sums.slots))
+    parts = [series(defense.apply(block, NoNoise(), np.arange(len(block)))) for block in blocks(homes)]
+    alone = zero_gaps(np.concatenate(parts))
+    group = np.arange(min(len(homes), int(np.median(clues.group_sizes)), MAX_REHEARSAL_HOMES))
+    rehearsed = series(defense.apply(homes.take(group), NoNoise(), np.zeros_like(group)))
+    curves: Floats = np.stack([rehearsed[0], raw[group].sum(0), alone[group].sum(0)]).astype(np.float64)
+    curves[:, np.isnan(curves[0])] = np.nan
+    curves = unit(zero_gaps(curves - mean_present(curves, 1)))
+    raw_misfit, alone_misfit = 1 - curves[1:] @ curves[0]
+    return alone if alone_misfit < raw_misfit / 2 else raw
+
+
+def _regression(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
+    """Ridge regression of each sum on all candidates. Without noise it is least squares, and exact."""
+    evidence, variance = np.zeros((2, len(shares), len(sums)), np.float32)
+    count = math.ceil(shares.shape[1] / PART_READINGS)
+    for part in (slice(first, None, count) for first in range(count)):  # each spans the period, whatever its gaps
+        homes = shares[:, part].astype(np.float64)
+        usual = homes.mean(0)
+        homes -= usual
+        spreads, axes = np.linalg.eigh(homes.T @ homes)
+        homes, observed = homes @ axes, zero_gaps(sums[:, part] - sizes[:, None] * usual) @ axes
+        precisions = _precisions(observed, spreads.clip(0))
+        evidence += homes @ (observed * precisions).T
+        variance += np.square(homes) @ precisions.T
+    return evidence / np.sqrt(variance + TINY)
+
+
+def _precisions(observed: Floats, spreads: Floats) -> Floats:
+    """One over each sum's variance along each axis, under the scale and noise that make that sum likeliest."""
+    shapes = spreads / (spreads.max() + TINY) + NOISE_RATIOS[:, None]
+    scales = np.square(observed) @ (1 / shapes).T / len(spreads) + 1e-12
+    best = (np.log(scales) + np.log(shapes).mean(1)).argmin(1)
+    return 1 / (shapes[best] * scales[np.arange(len(best)), best, None])
+
+
+def _matched_filter(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
+    """Correlate each home with each sum, weighting most the frequencies where the sums vary least.
+
+    The usual profile and the spectrum come from the release, so no home's score uses another home's readings.
+    """
+    members = sizes[:, None].astype(np.float32)
+    usual = mean_present(sums / members, 0)
+    observed = rfft(zero_gaps(sums - members * usual) / np.sqrt(members), norm="ortho")
+    power = np.square(np.abs(observed)).mean(0, np.float64)
+    power = uniform_filter1d(power, 1 + 64 // len(sums)).clip(1e-4 * power.mean() + 1e-12)
+    # Under heavy noise the usual profile is mostly noise too, and is better left in.
+    profile = rfft(usual[0], norm="ortho")
+    profile *= (1 - 10 * power / sizes.sum() / (np.square(np.abs(profile)) + TINY)).clip(0)
+    sides = [rfft(shares, norm="ortho") - profile, observed]
+    homes, totals = (unit((side / np.sqrt(power, dtype=np.float32)).view(np.float32)) for side in sides)
+    return homes @ totals.T * math.sqrt(shares.shape[1])
+
+
+def _shared_gaps(clues: SumClues) -> Floats | float:
+    """A sum is likelier to be withheld where one of its members has a gap."""
+    withheld = np.isnan(series(clues.sums))
+    telling = withheld.any(0) & ~withheld.all(0)
+    if not telling.any():
+        return 0.0
+    homes = np.isnan(series(clues.candidates.resampled(clues.sums.slots)))[:, telling].astype(np.float32)
+    sums = withheld[:, telling] - withheld[:, telling].mean(0, np.float32)
+    overlap = homes @ unit(sums).T
+    return unit(overlap - overlap.mean(1, keepdims=True)) * math.sqrt(len(sums))

@@ -1,0 +1,5 @@
+"""PUMPNET, with its GPU kernels and its private training."""
+
+from attacks.pumpnet.attack import PumpNet
+
+__all__ = ["PumpNet"]

@@ -1,0 +1,1 @@
+"""The types that everything shares, their seeds, and writing them to files."""

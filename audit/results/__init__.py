@@ -1,0 +1,1 @@
+"""From scored rows to verdicts, and the record that holds them."""

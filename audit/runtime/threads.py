@@ -1,0 +1,28 @@
+"""Working through a stream of items on all cores, in order and in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`function` of each item, with a thread for each core, up to four."""
+    threads = min(4, os.cpu_count() or 1)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from in_order(lambda item: pool.submit(function, item), items, threads + 1)
+
+
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], under_way: int) -> Iterator[Any]:
+    """The results of the futures that `submit` gives, with only so many pending at any time."""
+    futures: deque[Any] = deque()
+    for item in items:
+        futures.append(submit(item))
+        if len(futures) >= under_way:
+            yield futures.popleft().result()
+    while futures:
+        yield futures.popleft().result()

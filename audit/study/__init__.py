@@ -1,0 +1,1 @@
+"""The homes under audit, and what is true of them."""

@@ -1,0 +1,91 @@
+from datetime import date
+
+import numpy as np
+import pytest
+from torch.nn.utils import parameters_to_vector
+
+from attacks.synthnet import pretrain
+from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.clutter import cluttered, electric_heating
+from attacks.synthnet.findings import likeliest_runs
+from attacks.synthnet.logistic import correction, fit_correction
+from attacks.synthnet.network import WEIGHTS, Network
+from attacks.synthnet.windows import Grid
+from audit.data.readings import Readings, numbered
+from audit.simulator.calendar import Calendar
+from audit.simulator.secrets import SECRETS
+
+DAY = date(2023, 1, 1)
+
+
+@pytest.mark.parametrize("secret", SECRETS)
+@pytest.mark.parametrize(("days", "slots"), [(1, 1), (2, 288), (40, 24), (400, 2)])
+def test_appliances_and_clutter_fit_any_grid_and_keep_gaps(secret, days, slots):
+    rng, calendar = np.random.default_rng(0), Calendar(DAY, days, slots, 0)
+    kw = rng.gamma(2, 0.3, (days, slots)).astype(np.float32)
+    kw[1:2] = np.nan
+    for _ in range(30):
+        busy_kw = cluttered(rng, calendar, kw + electric_heating(rng, calendar), secret)
+        planted, on = APPLIANCES[secret](rng, calendar, busy_kw)
+        assert on.shape == kw.shape
+        assert on.dtype == bool
+        assert (np.isfinite(planted) == np.isfinite(kw)).all()
+
+
+@pytest.mark.parametrize("secret", ["pool", "ev", "heat-pump", "solar"])
+def test_appliances_vary_more_widely_than_the_simulators(secret):
+    rng, calendar, kw = np.random.default_rng(0), Calendar(DAY, 60, 48, 0), np.full((60, 48), 20, np.float32)
+
+    def power_range(plant):
+        homes = (plant() for _ in range(300))
+        return np.percentile([np.abs(after - kw)[on].mean() for after, on in homes if on.any()], [1, 99])
+
+    low, high = power_range(lambda: APPLIANCES[secret](rng, calendar, kw))
+    usual_low, usual_high = power_range(lambda: SECRETS[secret](rng, calendar, kw, True))
+    assert low < usual_low < usual_high < high
+
+
+def test_profiles_reach_over_the_whole_period_and_leave_out_gaps():
+    rng = np.random.default_rng(0)
+    kwh = rng.random((2, 201, 96), np.float32)
+    kwh[:, 50:70] = np.nan
+    windows = Grid.of(Readings(kwh, numbered(2), DAY)).windows(np.array([[0], [100]]))
+    np.testing.assert_allclose(windows["kw"][1], 4 * kwh[1, 100:132])
+    np.testing.assert_allclose(windows["profiles"][:, 2], 4 * np.nanmean(kwh, 1), rtol=1e-5)
+    np.testing.assert_allclose(windows["profiles"][:, 7], 4 * np.nanmedian(kwh, 1), rtol=1e-5)
+
+
+def test_faint_chances_give_the_likeliest_hours_and_clear_ones_only_themselves():
+    chances = np.full((3, 5, 24), 0.02, np.float32)
+    chances[0, :, 8:14] = 0.2
+    chances[1, :, 8:14], chances[1, :, 3] = 0.95, 0.2
+    chances[2] = 0
+    runs = likeliest_runs(chances)
+    assert (runs[:2] == ((np.arange(24) >= 8) & (np.arange(24) < 14))).all()
+    assert not runs[2].any()
+
+
+def test_a_correction_is_as_large_as_the_labels_bear_out():
+    rng = np.random.default_rng(0)
+    features, unseen = rng.normal(size=(2, 600, 30))
+
+    def learnt(answers):
+        return correction(fit_correction(features, answers, np.zeros(600)), unseen)
+
+    assert learnt(rng.random(600) < 0.2).std() < 0.15
+    corrected = learnt(features[:, 0] + rng.normal(size=600) > 0)
+    assert np.corrcoef(corrected, unseen[:, 0])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("further", [False, True])
+def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monkeypatch):
+    monkeypatch.setattr(pretrain, "rounds", lambda workers: [pretrain.fleet_windows(np.random.default_rng(0))])
+    options = ["--steps", "2", "--batch", "8", "--rate", "0.0001", "--out", str(tmp_path / "weights")]
+    monkeypatch.setattr("sys.argv", ["pretrain", *options, *(["--start", str(WEIGHTS)] if further else [])])
+    pretrain.main()
+    assert (tmp_path / "weights").stat().st_size == WEIGHTS.stat().st_size < 600_000
+    made, shipped = (
+        parameters_to_vector(Network.pretrained(each).parameters()) for each in (tmp_path / "weights", WEIGHTS)
+    )
+    assert made.isfinite().all()
+    assert (0 < (made - shipped).abs().max() < 0.01) == further
