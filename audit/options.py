@@ -40,6 +40,7 @@ class DataOptions(FileOptions):
     interval_minutes: int | None = param(None, "Interval to simulate (15).", choices=(5, 10, 15, 30, 60))
     share: float = param(0.5, "Share of simulated or planted homes that have each secret.", above=0, high=1)
     seed: int = param(0, "Seed of everything but the noise of real releases and private models.", low=0)
+    folds: int = 5  # an option of `run` alone
 
     def inputs(self) -> list[Any]:
         return [*self.data, self.labels, self.runs]
@@ -65,6 +66,11 @@ class RunOptions(DataOptions, ComputeOptions):
     require_holds: bool = param(False, "Exit with status 1 unless every defense named holds.")
     show_households: bool = param(False, "Let the outputs show a real home's id and readings.")
     out: str | None = param(None, "Folder for results.json and report.html (on the command line, audit-out).")
+
+    @property
+    def whole_panel(self) -> bool:
+        """Whether the whole default panel is among the attacks."""
+        return not self.attacks or "panel" in self.attacks
 
 
 class SimulateOptions(DataOptions):

@@ -116,10 +116,10 @@ class Parametrised:
         for key in given:
             if key not in names:
                 known = ", ".join(each.key for each in self.params.values()) or "none"
-                raise AuditError(f"{self._label(key)} is not known. The known ones: {known}.")
+                raise AuditError(f"{self._naming(key)} is not known. The known ones: {known}.")
         return {names[key]: value for key, value in given.items()}
 
-    def _label(self, key: str) -> str:
+    def _naming(self, key: str) -> str:
         return f"--{key.replace('_', '-')}"
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
@@ -128,7 +128,7 @@ class Parametrised:
     def set_params(self, **given: Any) -> Self:
         for name, value in self._named(given).items():
             each = self.params[name]
-            setattr(self, name, each.checked(value, self._label(each.key)))
+            setattr(self, name, each.checked(value, self._naming(each.key)))
             self._given.add(name)
         return self
 

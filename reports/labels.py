@@ -3,29 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
+from audit.spec_text import Link, join_spec, split_spec
 from reports.record import Record, grouped
 
-_PART = r"""(?:"[^"]*"|(?<=\de)\+(?=\d)|[^{}])+"""  # neither a quoted value nor 1e+16 is split
-Links = list[tuple[str, dict[str, str]]]
 
-
-def _links(spec: str) -> Links:
-    """The name and parameters of each step of a chain."""
-    links = []
-    for link in re.findall(_PART.format("+"), spec):
-        name, _, pairs = link.partition(":")
-        links.append((name, dict(pair.partition("=")[::2] for pair in re.findall(_PART.format(","), pairs))))
-    return links
-
-
-def _spelt(links: Links) -> str:
-    return "+".join(f"{name}:{','.join(map('='.join, values.items()))}" if values else name for name, values in links)
+def _links(spec: str) -> list[Link]:
+    """A record may hold any text, and what is no spec stands for itself."""
+    with suppress(ValueError):
+        return split_spec(spec) or [(spec, {})]
+    return [(spec, {})]
 
 
 def _shortened(specs: Iterable[str], nested: bool = False) -> dict[str, str]:
     """Each attack with only the parameters that tell it from its namesakes, as in `lira on cnn`."""
-    parsed = {spec: (_links(spec) or [(spec, {})])[0] for spec in specs}
+    parsed = {spec: _links(spec)[0] for spec in specs}
     targets = {spec: values.pop("target").strip('"') for spec, (_, values) in parsed.items() if "target" in values}
     short_targets = _shortened(targets.values(), nested=True) if not nested else {}
     uses = Counter(name for name, _ in parsed.values())
@@ -33,7 +26,7 @@ def _shortened(specs: Iterable[str], nested: bool = False) -> dict[str, str]:
     labels = {}
     for spec, (name, values) in parsed.items():
         telling = {key: each for key, each in values.items() if settings[name, key, each] < uses[name]}
-        labels[spec] = _spelt([(name, telling)]) + (
+        labels[spec] = join_spec([(name, telling)]) + (
             f" on {short_targets[targets[spec]]}" if spec in targets and not nested else ""
         )
     return labels
@@ -57,7 +50,7 @@ def sweeps(specs: Iterable[str]) -> list[tuple[str, dict[str, str]]]:
         for at, (name, values) in enumerate(links):
             for key, value in values.items():
                 if re.fullmatch(r"-?\d+(\.\d+)?(e[+-]?\d+)?", value):
-                    rest = _spelt([*links[:at], (name, values | {key: "…"}), *links[at + 1 :]])
+                    rest = join_spec([*links[:at], (name, values | {key: "…"}), *links[at + 1 :]])
                     members.append((rest, float(value), f"{name}: {key}", spec, value))
     families = [sorted(family) for family in grouped(members, lambda member: member[0]).values() if len(family) > 1]
     return [(family[0][2], {spec: value for *_, spec, value in family}) for family in families]

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 from attacks.arrays.points import unit
 from attacks.identify.habits import Habits
 from audit.contracts import NoiseSource, param
-from audit.contracts.identify import Clues, Identifier, Search, View
+from audit.contracts.identify import Identifier, Search, SearchKnowledge, View
 from audit.data.readings import Floats, Readings, Subset, blocks
 from audit.errors import NotApplicable
 
@@ -35,16 +35,20 @@ class Linkage(Identifier):
             raise NotApplicable("a single day has no two halves")
         return [Search(range(days // 2), range(days // 2, days), from_release=self.first_half == "released")]
 
-    def views(self, clues: Clues) -> Iterator[View]:
-        known = clues.known if clues.search.from_release else clues.defend(clues.known, NoiseSource(clues.rng))
+    def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
+        known = (
+            knowledge.known
+            if knowledge.search.from_release
+            else knowledge.defend(knowledge.known, NoiseSource(knowledge.rng))
+        )
         # Both halves come in random order, so their first rows are a sample.
-        halves = known, clues.release
+        halves = known, knowledge.release
         samples = [Subset(half, np.arange(min(len(half), MAX_FIT_HOMES))) for half in halves]
         habits = Habits(_kw(next(blocks(samples[1]))))
         fitted = [_Half(sample, habits) for sample in samples]
         directions = _discriminant(fitted)
         # The windows on either side of the cut are the most alike, so they count beside the mean of all.
-        yield View("habits", fitted[0].embed(known, directions, -1), fitted[1].embed(clues.release, directions, 0))
+        yield View("habits", fitted[0].embed(known, directions, -1), fitted[1].embed(knowledge.release, directions, 0))
 
 
 def _kw(readings: Readings) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from attacks.arrays.points import mean_present, quantiles, series, unit, zero_gaps
 from audit.contracts import NoNoise, param
-from audit.contracts.identify import Clues, Identifier, Search, View
+from audit.contracts.identify import Identifier, Search, SearchKnowledge, View
 from audit.data.readings import Floats, Readings
 
 LEVELS = (np.arange(32) + 0.5) / 32
@@ -40,33 +40,33 @@ class Uniqueness(Identifier):
             for window, first in zip(windows, first_slots, strict=True)
         ]
 
-    def views(self, clues: Clues) -> Iterator[View]:
-        known, cells = _completed(clues), _released_cells(clues)
-        released = series(clues.release)[:, cells]
-        yield from _as_released(series(clues.defend(known, NoNoise()))[:, cells], released)
+    def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
+        known, cells = _completed(knowledge), _released_cells(knowledge)
+        released = series(knowledge.release)[:, cells]
+        yield from _as_released(series(knowledge.defend(known, NoNoise()))[:, cells], released)
         # A defense with randomness of its own cannot be replayed, so these start from whole days as they were.
-        if clues.search.known_slots is None:
-            sides = series(known.resampled(clues.release.slots))[:, cells], released
+        if knowledge.search.known_slots is None:
+            sides = series(known.resampled(knowledge.release.slots))[:, cells], released
             levels = [quantiles(side, LEVELS) for side in sides]
             yield View("shape", *map(_shape, sides, levels))
-            yield View("levels", *(np.arcsinh(each / (0.02 * clues.release.interval_hours)) for each in levels))
+            yield View("levels", *(np.arcsinh(each / (0.02 * knowledge.release.interval_hours)) for each in levels))
 
 
-def _completed(clues: Clues) -> Readings:
+def _completed(knowledge: SearchKnowledge) -> Readings:
     """Whole days for the defense to work on: outside the known slots, a home stays at its mean."""
-    known, slots = clues.known, clues.search.known_slots
+    known, slots = knowledge.known, knowledge.search.known_slots
     if slots is None:
         return known
     inside = np.isin(np.arange(known.slots), slots)
     return known.with_kwh(np.where(inside, known.kwh, mean_present(known.kwh, 2)))
 
 
-def _released_cells(clues: Clues) -> slice:
+def _released_cells(knowledge: SearchKnowledge) -> slice:
     """The released intervals that the known readings cover whole, or failing that, those that they touch."""
-    slots = clues.search.known_slots
+    slots = knowledge.search.known_slots
     if slots is None:
         return slice(None)
-    start, stop = (each * clues.release.slots / clues.known.slots for each in (slots.start, slots.stop))
+    start, stop = (each * knowledge.release.slots / knowledge.known.slots for each in (slots.start, slots.stop))
     if math.ceil(start) < math.floor(stop):
         return slice(math.ceil(start), math.floor(stop))
     return slice(math.floor(start), math.ceil(stop))

@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from attacks.arrays.points import mean_present, series, unit, zero_gaps
 from audit.contracts import NoNoise, param
-from audit.contracts.member import SumAttack, SumClues
+from audit.contracts.member import SumAttack, SumKnowledge
 from audit.data.readings import Floats, Ints, blocks
 
 PART_READINGS = 1024  # solved for at once: exact for up to about as many candidates
@@ -28,21 +28,21 @@ class GroupMember(SumAttack):
         whose = "every candidate" if self.knows == "everyone" else "the one home that it asks about"
         return f"the defense, and the true readings of {whose}"
 
-    def scores(self, clues: SumClues) -> Floats:
+    def scores(self, knowledge: SumKnowledge) -> Floats:
         score = _regression if self.knows == "everyone" else _matched_filter
-        return score(_shares(clues), series(clues.sums), clues.group_sizes) + _shared_gaps(clues)
+        return score(_shares(knowledge), series(knowledge.sums), knowledge.group_sizes) + _shared_gaps(knowledge)
 
 
-def _shares(clues: SumClues) -> Floats:
+def _shares(knowledge: SumKnowledge) -> Floats:
     """What each candidate adds to a sum: its raw readings, or what the defense makes of it alone.
 
     Clipping calls for the second, and rounding the sum for the first, so a rehearsal on a made-up group decides.
     """
-    homes, defense = clues.candidates, clues.defense
-    raw = series(homes.with_kwh(zero_gaps(homes.kwh.copy())).resampled(clues.sums.slots))
+    homes, defense = knowledge.candidates, knowledge.defense
+    raw = series(homes.with_kwh(zero_gaps(homes.kwh.copy())).resampled(knowledge.sums.slots))
     parts = [series(defense.apply(block, NoNoise(), np.arange(len(block)))) for block in blocks(homes)]
     alone = zero_gaps(np.concatenate(parts))
-    group = np.arange(min(len(homes), int(np.median(clues.group_sizes)), MAX_REHEARSAL_HOMES))
+    group = np.arange(min(len(homes), int(np.median(knowledge.group_sizes)), MAX_REHEARSAL_HOMES))
     rehearsed = series(defense.apply(homes.take(group), NoNoise(), np.zeros_like(group)))
     curves: Floats = np.stack([rehearsed[0], raw[group].sum(0), alone[group].sum(0)]).astype(np.float64)
     curves[:, np.isnan(curves[0])] = np.nan
@@ -93,13 +93,13 @@ def _matched_filter(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
     return homes @ totals.T * math.sqrt(shares.shape[1])
 
 
-def _shared_gaps(clues: SumClues) -> Floats | float:
+def _shared_gaps(knowledge: SumKnowledge) -> Floats | float:
     """A sum is likelier to be withheld where one of its members has a gap."""
-    withheld = np.isnan(series(clues.sums))
+    withheld = np.isnan(series(knowledge.sums))
     telling = withheld.any(0) & ~withheld.all(0)
     if not telling.any():
         return 0.0
-    homes = np.isnan(series(clues.candidates.resampled(clues.sums.slots)))[:, telling].astype(np.float32)
+    homes = np.isnan(series(knowledge.candidates.resampled(knowledge.sums.slots)))[:, telling].astype(np.float32)
     sums = withheld[:, telling] - withheld[:, telling].mean(0, np.float32)
     overlap = homes @ unit(sums).T
     return unit(overlap - overlap.mean(1, keepdims=True)) * math.sqrt(len(sums))

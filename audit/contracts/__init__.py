@@ -2,7 +2,11 @@
 
 from audit.contracts.attack import Attack, Knowledge, State
 from audit.contracts.component import Component
-from audit.contracts.defense import Defense, NoiseSource, NoNoise
+from audit.contracts.defense import Defense
+from audit.contracts.identify import Identifier
+from audit.contracts.member import SumAttack
+from audit.contracts.model_member import ModelMemberAttack
+from audit.contracts.noise import NoiseSource, NoNoise
 from audit.parameters import REQUIRED, param
 
 __all__ = [
@@ -10,9 +14,12 @@ __all__ = [
     "Attack",
     "Component",
     "Defense",
+    "Identifier",
     "Knowledge",
+    "ModelMemberAttack",
     "NoNoise",
     "NoiseSource",
     "State",
+    "SumAttack",
     "param",
 ]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audit.contracts.component import Component
-from audit.contracts.defense import Defense, NoiseSource
+from audit.contracts.defense import Defense
+from audit.contracts.noise import NoiseSource
 from audit.data.readings import Bools, Fleet, Floats, Ints, Readings, Truth
 from audit.errors import AuditError
 

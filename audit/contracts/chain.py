@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from audit.contracts.defense import Defense, NoiseSource, NoNoise
+from audit.contracts.defense import Defense
+from audit.contracts.noise import NoiseSource, NoNoise
 from audit.data.readings import Fleet, Ids, Ints, Readings
 from audit.errors import AuditError
 
@@ -15,16 +16,24 @@ class Chain(Defense):
 
     def __init__(self, links: Sequence[Defense]) -> None:
         super().__init__()
-        self.links = list(links)
+        self._links = [each for link in links for each in link.links]
         if any(link.training_rule for link in links):
             raise AuditError(f"{self.spec}: a defense that releases a model cannot be part of a chain.")
         self.steps: list[Defense] = []
-        for link in links:
+        for link in self.links:
             self.steps = link.placed_after(self.steps)
 
     @property
     def spec(self) -> str:
         return "+".join(link.spec for link in self.links)
+
+    @property
+    def label(self) -> str:
+        return "+".join(link.label for link in self.links)
+
+    @property
+    def links(self) -> Sequence[Defense]:
+        return self._links
 
     def clone(self) -> Self:
         return type(self)(self.links)

@@ -1,8 +1,10 @@
 """What attacks and defenses have in common: a name, and parameters that can be spelt out."""
 
-from typing import ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 from audit.parameters import Parametrised, spell
+from audit.spec_text import join_spec
 
 
 class Component(Parametrised):
@@ -15,15 +17,26 @@ class Component(Parametrised):
         if "name" not in vars(cls):
             cls.name = cls.__name__
 
-    def _label(self, key: str) -> str:
+    def _naming(self, key: str) -> str:
         return f"Parameter {key} of {self.name}"
 
     @property
     def spec(self) -> str:
         """The text that makes this component again, with every parameter."""
         values = {self.params[name].key: value for name, value in self.get_params().items()}
-        pairs = ",".join(f"{key}={spell(value)}" for key, value in values.items() if value is not None)
-        return f"{self.name}:{pairs}" if pairs else self.name
+        return join_spec([(self.name, {key: spell(value) for key, value in values.items() if value is not None})])
+
+    @property
+    def label(self) -> str:
+        """The spec with the first parameter, and the others only where they are not at their default."""
+        values = [(self.params[name], value) for name, value in self.get_params().items() if value is not None]
+        shown = values[:1] + [(each, value) for each, value in values[1:] if value != each.default]
+        return join_spec([(self.name, {each.key: spell(value) for each, value in shown})])
+
+    @property
+    def links(self) -> Sequence[Any]:
+        """The components of a chain, or else this one alone."""
+        return [self]
 
     @classmethod
     def summary(cls) -> str:

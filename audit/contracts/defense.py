@@ -6,48 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from audit.contracts.component import Component
+from audit.contracts.noise import NoiseSource
 from audit.contracts.training import TrainingRule
-from audit.data.readings import Fleet, Floats, Ids, Ints, Readings, join
+from audit.data.readings import Fleet, Ids, Ints, Readings, join
 
 UNITS = ("reading", "day", "household")  # what a guarantee can protect, from the least to the most
-
-
-class NoiseSource:
-    """Where a defense gets its randomness: seeded in an audit, from the system in a real release.
-
-    For a defense with a guarantee, a real release first rounds the values to whole watt-hours.
-    """
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.rng = rng
-
-    def gaussian(self, kwh: Floats, sd_kwh: float) -> Floats:
-        """The values with independent Gaussian noise added."""
-        noisy = self.rng.standard_normal(kwh.shape, np.float32)
-        noisy *= sd_kwh
-        noisy += kwh
-        return noisy
-
-    def laplace(self, kwh: Floats, scale_kwh: float) -> Floats:
-        """The values with independent Laplace noise added."""
-        noisy = self.rng.standard_exponential(kwh.shape, np.float32)
-        noisy -= self.rng.standard_exponential(kwh.shape, np.float32)
-        noisy *= scale_kwh
-        noisy += kwh
-        return noisy
-
-
-class NoNoise(NoiseSource):
-    """Adds no noise, which leaves a defense's deterministic steps."""
-
-    def __init__(self) -> None:
-        super().__init__(np.random.default_rng(0))
-
-    def gaussian(self, kwh: Floats, sd_kwh: float) -> Floats:
-        return kwh
-
-    def laplace(self, kwh: Floats, scale_kwh: float) -> Floats:
-        return kwh
 
 
 class Defense(Component):
@@ -97,6 +60,17 @@ class Defense(Component):
     def guarantee(self, fleet: Fleet) -> dict[str, Any] | None:
         """`epsilon`, `delta`, `unit` and `household_epsilon` for a release of this fleet, where they exist."""
         return None
+
+    def __add__(self, later: Any) -> "Defense":
+        """A chain, as `+` makes in text. The other side may be a defense, its class or its text."""
+        from audit.plugins.specs import chained
+
+        return chained(self, later)
+
+    def __radd__(self, earlier: Any) -> "Defense":
+        from audit.plugins.specs import chained
+
+        return chained(earlier, self)
 
     def placed_after(self, earlier: Sequence["Defense"]) -> list["Defense"]:
         """The steps to run when this one follows others in a chain. May insert steps, or refuse."""

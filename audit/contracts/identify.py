@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from audit.contracts.component import Component
-from audit.contracts.defense import Defense, NoiseSource
+from audit.contracts.defense import Defense
+from audit.contracts.noise import NoiseSource
 from audit.data.readings import Floats, Readings, blocks, join
 
 
@@ -22,7 +23,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class Clues:
+class SearchKnowledge:
     """Everything that one search may use. The two sides come in unrelated orders, under pseudonyms."""
 
     search: Search
@@ -56,6 +57,6 @@ class Identifier(Component):
         """The searches to average over, for a period of this shape. Raise `NotApplicable` to be skipped."""
         raise NotImplementedError
 
-    def views(self, clues: Clues) -> Iterator[View]:
+    def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
         """One or more ways to compare. The one that matches most homes counts."""
         raise NotImplementedError

@@ -11,7 +11,7 @@ from audit.data.readings import Floats, Ints, Readings
 
 
 @dataclass(frozen=True, eq=False)
-class SumClues:
+class SumKnowledge:
     """Everything that the attacker may use. Both sides come in random order, under pseudonyms."""
 
     candidates: Readings  # true readings of homes, each of which is in one of the sums
@@ -30,6 +30,6 @@ class SumAttack(Component):
     def assumes(self) -> str:
         return "the defense, and the true readings of the candidates"
 
-    def scores(self, clues: SumClues) -> Floats:
+    def scores(self, knowledge: SumKnowledge) -> Floats:
         """Candidate × sum, on one scale: the higher, the likelier that the home is in the sum."""
         raise NotImplementedError

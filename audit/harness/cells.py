@@ -1,12 +1,12 @@
 """The units of an audit's grid, and the rows that they give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from audit.contracts import Defense
 from audit.scoring.intervals import Scored
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row
 
 Progress = Callable[[float], None]  # takes the share that is done
 
@@ -25,17 +25,17 @@ class Cell:
     broken: BaseException | None = None  # what a plug-in raised while the grid was planned
 
     def row(self, question: str, scored: Scored) -> Row:
-        return {
-            "attack": self.attack.spec,
-            "question": question,
-            "secret": self.secret,
-            "defense": self.defense.spec,
-            "control": self.control,
-            "guess": getattr(self.attack, "guesses", False),
-            "metrics": scored.metrics,
-            "sample": scored.sample,
-            **scored.extras,
-        }
+        row = Row(
+            attack=self.attack.spec,
+            question=question,
+            secret=self.secret,
+            defense=self.defense.spec,
+            control=self.control,
+            guess=getattr(self.attack, "guesses", False),
+            metrics=scored.metrics,
+            sample=scored.sample,
+        )
+        return cast(Row, {**row, **scored.extras})
 
     def failed(self, error: BaseException) -> list[Row]:
         """Only the error's type is kept, since its message may quote readings."""
@@ -43,13 +43,7 @@ class Cell:
         return [self.row(question, nothing) for question in self.questions]
 
 
-@dataclass(frozen=True)
-class Skip:
-    """An attack that did not run. It `blocks` the verdict `holds` if its question still applies."""
-
-    attack: str
-    defense: str
-    reason: str
-    question: str | None = None
-    secret: str | None = None
-    blocks: bool = False
+def in_planned_order(rows: Iterable[Row], cells: Iterable[Cell]) -> list[Row]:
+    planned = ((cell.secret, each, cell.attack.spec, cell.defense.spec) for cell in cells for each in cell.questions)
+    place = {key: at for at, key in enumerate(dict.fromkeys(planned))}
+    return sorted(rows, key=lambda row: place[row["secret"], row["question"], row["attack"], row["defense"]])

@@ -1,17 +1,16 @@
 """Playing the batches of a grid, here or on a cluster."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 
 from audit.harness.cells import Cell, Progress
-from audit.harness.planning import game
+from audit.harness.planning import batches, game
 from audit.harness.resume import Parts
 from audit.options import RunOptions
 from audit.runtime.cluster import connected, submitter
-from audit.runtime.progress import bars
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row
 from audit.study.study import Study
 
 log = logging.getLogger("audit")
@@ -33,33 +32,42 @@ def play_batch(study: Study, options: RunOptions, cells: Batch, progress: Progre
     return [row for cell in cells for row in play_batch(study, options, [cell], progress)]
 
 
-def play_all(study: Study, options: RunOptions, batches: Sequence[Batch], parts: Parts) -> list[Row]:
-    """The rows of all batches, in their order. Each is saved as it ends, and none is played twice."""
-    done = {number: rows for number, cells in enumerate(batches) if (rows := parts.load(cells))}
-    if done:
-        log.info("Going on from %d of %d finished parts.", len(done), len(batches))
-    waiting = {number: cells for number, cells in enumerate(batches) if number not in done}
-    with bars() as bar:
-        whole = bar(f"Audit, {len(batches)} parts")
+class Grid:
+    """The planned cells, played as their rows are asked for. Each batch is saved as it ends, and played once."""
 
-        def here(cells: Batch) -> list[Row]:
-            current = bar(f"{cells[0].attack.name} against {cells[0].defense.name}")
-            rows = play_batch(study, options, cells, current)
-            current(1)
-            return rows
+    def __init__(
+        self, study: Study, options: RunOptions, cells: Sequence[Cell], bar: Callable[[str], Progress]
+    ) -> None:
+        self.study, self.options, self.cells, self.bar = study, options, cells, bar
+        self.batches, self.parts = batches(study, options, cells), Parts(study, options)
+        self.done = {number: rows for number, batch in enumerate(self.batches) if (rows := self.parts.load(batch))}
+        if self.done:
+            log.info("Going on from %d of %d finished parts.", len(self.done), len(self.batches))
+        self.progress = bar(f"Audit, {len(self.batches)} parts")
 
-        def finish(number: int, rows: list[Row]) -> None:
-            parts.save(batches[number], rows)
-            done[number] = rows
-            whole(len(done) / len(batches))
+    def play_on_cluster(self) -> None:
+        """Hands the workers every batch that they can play, whatever its defense."""
+        waiting = {number: batch for number, batch in enumerate(self.batches) if number not in self.done}
+        remote = {number: batch for number, batch in waiting.items() if not _needs_the_files(self.study, batch)}
+        for number, rows in _on_cluster(self.study, self.options, remote):
+            self._finish(number, rows)
 
-        if options.scheduler:
-            remote = {number: cells for number, cells in waiting.items() if not _needs_the_files(study, cells)}
-            for number, rows in _on_cluster(study, options, remote):
-                finish(number, rows)
-        for number in sorted(waiting.keys() - done.keys()):
-            finish(number, here(waiting[number]))
-    return [row for number in sorted(done) for row in done[number]]
+    def rows(self, spec: str, secret: str | None) -> list[Row]:
+        """Of one defense and one secret. On a GPU their batches hold other defenses too, whose rows are kept."""
+        rows = []
+        for number, batch in enumerate(self.batches):
+            if any((cell.defense.spec, cell.secret) == (spec, secret) for cell in batch):
+                if number not in self.done:
+                    progress = self.bar(f"{batch[0].attack.name} against {batch[0].defense.name}")
+                    self._finish(number, play_batch(self.study, self.options, batch, progress))
+                    progress(1)
+                rows += [row for row in self.done[number] if row["defense"] == spec]
+        return rows
+
+    def _finish(self, number: int, rows: list[Row]) -> None:
+        self.parts.save(self.batches[number], rows)
+        self.done[number] = rows
+        self.progress(len(self.done) / len(self.batches))
 
 
 def _needs_the_files(study: Study, cells: Batch) -> bool:
@@ -70,7 +78,7 @@ def _needs_the_files(study: Study, cells: Batch) -> bool:
     return any(cell.broken or cell.defense.groups(homes, study.columns) is not None for cell in cells)
 
 
-def _on_cluster(study: Study, options: RunOptions, batches: dict[int, Batch]) -> Iterator[tuple[int, list[Row]]]:
+def _on_cluster(study: Study, options: RunOptions, batches: Mapping[int, Batch]) -> Iterator[tuple[int, list[Row]]]:
     assert options.scheduler
     settings = copy(options).set_params(data=(), labels=None, runs=None, attacks=(), defenses=())
     with connected(options.scheduler) as client:

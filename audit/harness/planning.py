@@ -7,12 +7,13 @@ from typing import Any
 
 from audit.contracts import Defense
 from audit.errors import AuditError
-from audit.harness.cells import Cell, Skip
+from audit.harness.cells import Cell
 from audit.harness.games import GAMES
 from audit.options import RunOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from
 from audit.releases.audited import preview
+from audit.scoring.rows import Skip
 from audit.study.study import Study
 
 MAX_BATCH_CELLS = 1_000_000_000  # released readings that one batch holds
@@ -22,18 +23,17 @@ def game(name: str) -> Any:
     return import_module(f"audit.harness.games.{name}")
 
 
-def chosen_attacks(options: RunOptions) -> tuple[list[Any], bool]:
-    """The attacks to run, and whether the whole default panel is among them."""
+def chosen_attacks(options: RunOptions) -> list[Any]:
     specs: list[Any] = []
     for spec in options.attacks or ("panel",):
         specs += registry.panel() if spec == "panel" else [spec]
-    return attacks_from(specs, options.effort), not options.attacks or "panel" in options.attacks
+    return attacks_from(specs, options.effort)
 
 
 def plan_cells(
     study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
 ) -> tuple[list[Cell], list[Skip]]:
-    broken = {defense: error for defense in defenses if (error := _trial_error(study, options, defense))}
+    broken = {defense: error for defense in defenses if (error := _trial_error(study, defense))}
     working = [defense for defense in defenses if defense not in broken]
     planned = [each for name in GAMES for each in game(name).plan(study, options, attacks, working)]
     controls = [each for each in planned if isinstance(each, Cell) and each.defense is defenses[0]]
@@ -45,10 +45,10 @@ def plan_cells(
     return [replace(cell, repeat=repeat) for repeat in range(options.repeats) for cell in cells], skips
 
 
-def _trial_error(study: Study, options: RunOptions, defense: Defense) -> BaseException | None:
+def _trial_error(study: Study, defense: Defense) -> BaseException | None:
     """Try the defense on a few homes. Bad usage stops the run; a plug-in's fault will fail its own rows."""
     try:
-        preview(study, defense, options)
+        preview(study, defense)
         defense.guarantee(study.plain.fleet)
     except AuditError:
         raise

@@ -10,9 +10,9 @@ from typing import Any
 from audit.data.files import write_whole
 from audit.harness.cells import Cell
 from audit.options import RunOptions
-from audit.plugins import registry
+from audit.plugins.digests import source_digest
 from audit.results.record import environment
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row
 from audit.study.study import Study
 
 FOLDER = ".parts"
@@ -22,11 +22,11 @@ _SETTINGS = ("seed", "share", "folds", "effort", "device", "show_households")  #
 class Parts:
     """A part holds rows as results.json does: metrics, and nothing about any single home."""
 
-    def __init__(self, study: Study, options: RunOptions, facts: dict[str, Any]) -> None:
+    def __init__(self, study: Study, options: RunOptions) -> None:
         self.folder = Path(options.out, FOLDER) if options.out else None
         columns = {name: values.tolist() for name, values in study.columns.items()}
         settings = [getattr(options, name) for name in _SETTINGS]
-        self.key = _digest([facts["fingerprint"], columns, settings, environment()])
+        self.key = _digest([study.digests.study, columns, settings, environment()])
         self.paths: set[Path] = set()
 
     def _path(self, cells: Sequence[Cell]) -> Path | None:
@@ -61,7 +61,7 @@ class Parts:
 
 def _source(component: Any) -> list[str] | None:
     """Digests of a component's code, and of the files that its parameters name."""
-    code = registry.source_digest(component)
+    code = source_digest(component)
     named = [value for value in component.get_params().values() if isinstance(value, str) and Path(value).is_file()]
     return None if code is None else [code, *(hashlib.sha256(Path(each).read_bytes()).hexdigest() for each in named)]
 

@@ -21,6 +21,7 @@ from audit.readers import open_fleet
 from audit.runtime.cluster import map_on_cluster
 from audit.runtime.device import resolve_device
 from audit.runtime.progress import bars
+from audit.signatures import takes
 
 FORMAT = 1
 MAX_BLOCK_HOMES = 256  # a network may stretch a short period to the length that it was trained on
@@ -30,11 +31,9 @@ OUTPUTS = (*HEADERS, PLOT, SUMMARY)  # in the order in which they appear
 log = logging.getLogger("audit")
 
 
+@takes(PredictOptions)
 def predict(model: Any, *files: Any, **given: Any) -> dict[str, Any]:
-    """Score the homes in `files` or `data`, write the results into `out`, and return their summary.
-
-    The keywords are the options of `audit predict`.
-    """
+    """Score the homes in `files` or `data`, write the results into `out`, and return their summary."""
     options = PredictOptions(model=model, **({"data": files} if files else {}) | given)
     folder = Path(options.out)
     _check_folder(folder, [options.model, *options.data])

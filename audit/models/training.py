@@ -10,28 +10,29 @@ import numpy as np
 from audit.contracts import Attack, Defense
 from audit.contracts.model_file import ModelFile
 from audit.data.files import check_outputs, write_whole
+from audit.data.seeds import generator
 from audit.errors import AuditError, NotApplicable
-from audit.harness.games.secret import knowledge_of
 from audit.models.options import TrainOptions
-from audit.options import RunOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from, defenses_from
 from audit.releases.audited import make_release, preview
 from audit.runtime.device import resolve_device
 from audit.runtime.progress import bars
-from audit.study.study import Case, Study, prepare_study
+from audit.signatures import takes
+from audit.study.loading import prepare_study
+from audit.study.study import Case, Study
 
 log = logging.getLogger("audit")
 
 
+@takes(TrainOptions)
 def train(**given: Any) -> ModelFile:
-    """Fit an attack and save it to `out`. The keywords are the options of `audit train`."""
-    asked = TrainOptions(**given)
-    options = RunOptions(**asked.given_params())
+    """Fit an attack and save it to `out`."""
+    options = TrainOptions(**given)
     attack, defense = _chosen(options)
     donors = [getattr(attack, name) for name, each in attack.params.items() if each.key == "from"]
-    plug_ins = [registry.typed(each).partition(":")[0] for each in (attack, *getattr(defense, "links", [defense]))]
-    check_outputs([Path(asked.out)], [*options.inputs(), *donors, *plug_ins])
+    plug_ins = [registry.typed(each).partition(":")[0] for each in (attack, *defense.links)]
+    check_outputs([Path(options.out)], [*options.inputs(), *donors, *plug_ins])
     options.device = resolve_device(options.device)
 
     study = prepare_study(options, defense.group_columns)
@@ -40,16 +41,19 @@ def train(**given: Any) -> ModelFile:
     private = defense.training_rule is not None
     guarantee = defense.guarantee(case.readings) if private else None
     try:
-        attack.check(preview(study, defense, options)[0], str(case.secret))
+        attack.check(preview(study, defense)[0], str(case.secret))
     except NotApplicable as reason:
         raise AuditError(f"{attack.name} cannot be trained on this: {reason}.") from None
 
-    release = make_release(study, case, defense, options)
+    release = make_release(study, case, defense)
+    # Whoever knew a private model's seed could take the noise out again.
+    rng = (
+        np.random.default_rng()
+        if private
+        else generator(options.seed, "fit", attack.training_key, defense.spec, case.secret)
+    )
     with bars() as bar:
-        homes, key = np.arange(len(case.rows)), (attack.training_key, defense.spec, case.secret)
-        knowledge = knowledge_of(case, release, defense, homes, options, key, bar("Training"))
-        if private:  # whoever knew the seed could take the noise out again
-            knowledge = replace(knowledge, rng=np.random.default_rng())
+        knowledge = release.knowledge(np.arange(len(case.rows)), rng, options.device, bar("Training"))
         attack.fit_many([(attack, knowledge)])
 
     inherited = any(ModelFile.read(donor).confidential for donor in donors if donor)
@@ -65,11 +69,11 @@ def train(**given: Any) -> ModelFile:
         confidential=inherited or (bool(options.data) and not private),
         guarantee=guarantee,
     )
-    write_whole(Path(asked.out), model.to_bytes(), private=model.confidential)
+    write_whole(Path(options.out), model.to_bytes(), private=model.confidential)
     return model
 
 
-def _chosen(options: RunOptions) -> tuple[Attack, Defense]:
+def _chosen(options: TrainOptions) -> tuple[Attack, Defense]:
     """The one attack and the one defense, refused before any reading if they cannot give a model."""
     if "panel" in options.attacks:
         raise AuditError("A model holds one attack, and the panel is several. Name one, such as trees.")

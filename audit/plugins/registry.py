@@ -1,23 +1,15 @@
 """Finding attacks and defenses by name or by file, importing only the one that is asked for."""
 
-import hashlib
-import logging
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from difflib import get_close_matches
-from functools import cache, lru_cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from audit.contracts import Component, Defense
 from audit.errors import AuditError
-from audit.plugins.packages import ROOT, own_package
-
-_OURS = ("audit", "attacks", "defenses")
+from audit.plugins.files import class_in_file, loading
+from audit.plugins.packages import own_package
 
 
 def names(kind: str) -> dict[str, str]:
@@ -44,13 +36,13 @@ def find(kind: str, name: str) -> type[Any]:
     if name in _built_in(kind):
         module, _, attribute = _built_in(kind)[name].partition(":")
         return getattr(import_module(module), attribute)
-    for package in _OURS[1:]:  # a plug-in may build on these
+    for package in ("attacks", "defenses"):  # a plug-in may build on these
         own_package(package)
     file, _, attribute = name.rpartition(":")
     if file.endswith(".py"):
-        cls = verified(kind, _from_file(Path(file).expanduser(), attribute))
+        cls = verified(kind, class_in_file(Path(file).expanduser(), attribute))
     elif name in names(kind):
-        with _loading(name):
+        with loading(name):
             cls = _installed(kind)[name].load()
         verified(kind, cls).name = name
     elif name.endswith(".py"):
@@ -74,71 +66,5 @@ def verified(kind: str, cls: Any) -> type[Any]:
 def typed(component: Component) -> str:
     """The component's spec as it is typed in a command: a plug-in goes by its file."""
     return "+".join(
-        vars(type(link)).get("typed_name", link.name) + link.spec.removeprefix(link.name) for link in _links(component)
+        vars(type(link)).get("typed_name", link.name) + link.spec.removeprefix(link.name) for link in component.links
     )
-
-
-def _links(component: Component) -> list[Component]:
-    return getattr(component, "links", [component])
-
-
-def _from_file(path: Path, attribute: str) -> Any:
-    if not path.is_file():
-        raise AuditError(f"There is no file {path}.")
-    module = _module(path.resolve(), path.read_bytes())
-    if not hasattr(module, attribute):
-        raise AuditError(f"{path} has no class named {attribute}.")
-    return getattr(module, attribute)
-
-
-@lru_cache(maxsize=64)
-def _module(path: Path, source: bytes) -> ModuleType:
-    """The file, run under a private name. Once out of `sys.modules`, its classes travel to workers by value."""
-    digest = hashlib.sha256(source).hexdigest()
-    module = ModuleType(f"_audit_plugin_{digest[:16]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses and type hints look their module up
-    try:
-        with _loading(path.name):
-            exec(compile(source, path, "exec"), vars(module))
-    finally:
-        del sys.modules[module.__name__]
-    for each in vars(module).values():
-        if isinstance(each, type) and issubclass(each, Component) and each.__module__ == module.__name__:
-            each._file_digest = digest  # type: ignore[attr-defined]
-    return module
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:  # an exit with status 0 would pass the gate
-        logging.getLogger("audit").debug("The failure in full:", exc_info=True)
-        raise AuditError(f"{name} failed to load: {type(error).__name__}: {error}") from error
-
-
-def source_digest(component: Component) -> str | None:
-    """Changes with the code of the component or of its bases. None if that code is in no file, as in a notebook."""
-    parts = [_digest(cls) for link in _links(component) for cls in type(link).__mro__ if issubclass(cls, Component)]
-    return None if None in parts else hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def _digest(cls: type) -> str | None:
-    if "_file_digest" in vars(cls):
-        return vars(cls)["_file_digest"]
-    package, dot, _ = cls.__module__.partition(".")
-    if package in _OURS:
-        return _package_digest(package) if dot else None  # without the dot, it is a user's own attacks.py
-    file = Path(getattr(sys.modules.get(cls.__module__), "__file__", ""))
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
-
-
-@cache
-def _package_digest(package: str) -> str:
-    """A built-in component leans on its whole package, shipped weights included."""
-    digest = hashlib.sha256()
-    for file in sorted((ROOT / package).rglob("*")):
-        if file.suffix in (".py", ".safetensors"):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()

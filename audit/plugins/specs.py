@@ -1,4 +1,4 @@
-"""The text form of attacks and defenses: `name:key=value,key=value`, `/` to sweep and `+` to chain."""
+"""Making attacks and defenses from text, classes or instances, with `/` to sweep and `+` to chain."""
 
 import itertools
 import re
@@ -9,14 +9,7 @@ from audit.contracts import Component, Defense
 from audit.contracts.chain import Chain
 from audit.errors import AuditError
 from audit.plugins import registry
-
-_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
-_NAME = re.compile(r"\s*((?![\w-]+\s*\+)[^=]+?\.py:\w+|[\w.-]+)\s*")
-# A value ends at the next `,key=`, or at a `+` that starts a name; so `1e+3` stays whole.
-_PAIR = re.compile(
-    rf"""[:,]\s*([\w-]+)\s*=\s*((?:{_QUOTED}|[^"'])+?)\s*"""
-    r"(?=$|,\s*[\w-]+\s*=|\+\s*(?:[A-Za-z][\w-]*\s*(?:$|[:+])|[^+,=]+\.py:))"
-)
+from audit.spec_text import QUOTED, split_spec
 
 
 def attacks_from(specs: Iterable[Any], effort: str = "standard") -> list[Component]:
@@ -44,28 +37,31 @@ def _components(kind: str, specs: Iterable[Any], effort: str) -> list[Any]:
     return list(by_spec.values())
 
 
+def chained(*specs: Any) -> Defense:
+    """One defense after another, each given as text, a class or an instance."""
+    links = [defenses_from([spec]) for spec in specs]
+    if any(len(sweep) > 1 for sweep in links):
+        raise AuditError("A chain that is made with + takes no sweep. Make a chain for each value.")
+    return Chain([link for (link,) in links])
+
+
 def _parse(kind: str, text: str) -> list[Any]:
-    sweeps, at = [], 0
-    while name := _NAME.match(text, at):
-        cls, at, values = registry.find(kind, name[1]), name.end(), {}
-        while pair := _PAIR.match(text, at):
-            if pair[1] in values:
-                raise AuditError(f"{text!r} sets {pair[1]} twice. To sweep it, write {pair[1]}=A/B.")
-            values[pair[1]], at = _sweep(cls, pair[1], pair[2]), pair.end()
-        sweeps.append([cls(**dict(zip(values, each, strict=True))) for each in itertools.product(*values.values())])
-        if at == len(text):
-            return [links[0] if len(links) == 1 else Chain(links) for links in itertools.product(*sweeps)]
-        if text[at] != "+" or kind != "defense":
-            break
-        at += 1
-    chains = ", + to chain" if kind == "defense" else ""
-    raise AuditError(f"Cannot read the {kind} {text!r}. Write name:key=value,key=value, with / to sweep{chains}.")
+    links = split_spec(text)
+    if not links or (len(links) > 1 and kind != "defense"):
+        chains = ", + to chain" if kind == "defense" else ""
+        raise AuditError(f"Cannot read the {kind} {text!r}. Write name:key=value,key=value, with / to sweep{chains}.")
+    sweeps = []
+    for name, typed in links:
+        cls = registry.find(kind, name)
+        values = [_sweep(cls, key, value) for key, value in typed.items()]
+        sweeps.append([cls(**dict(zip(typed, each, strict=True))) for each in itertools.product(*values)])
+    return [each[0] if len(each) == 1 else Chain(each) for each in itertools.product(*sweeps)]
 
 
 def _sweep(cls: type[Component], key: str, text: str) -> list[str]:
-    parts = re.findall(rf"{_QUOTED}|[^/]+", text)
+    parts = re.findall(rf"{QUOTED}|[^/]+", text)
     declared = next((each for each in cls.params.values() if each.key == key), None)
     free_text = declared is not None and declared.kind not in (int, float, bool) and not declared.choices
-    if free_text and not all(re.fullmatch(_QUOTED, part) for part in parts):
+    if free_text and not all(re.fullmatch(QUOTED, part) for part in parts):
         return [text]  # it may be a path, so only quoted values are swept
-    return [part[1:-1] if re.fullmatch(_QUOTED, part) else part.strip() for part in parts] or [text]
+    return [part[1:-1] if re.fullmatch(QUOTED, part) else part.strip() for part in parts] or [text]

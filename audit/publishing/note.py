@@ -9,8 +9,8 @@ from audit.contracts import Defense
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Ids, Readings
 from audit.errors import AuditError
 from audit.publishing.randomness import certified
-from audit.releases.blocks import fingerprint, readings_digest
 from audit.results.results import Results
+from audit.study.fingerprint import fingerprint, readings_digest
 
 FORMAT = 1
 NOT_AUDITED = "not audited"
@@ -31,7 +31,7 @@ def verdict(entry: dict[str, Any] | None, defense: Defense, fleet: Fleet, column
     """A verdict reached on other data does not carry over."""
     if entry is None:
         return {"verdict": NOT_AUDITED}
-    if entry.get("fingerprint") != fingerprint(readings_digest(fleet), defense, columns):
+    if entry.get("fingerprint") != fingerprint(readings_digest(fleet), defense.group_columns, columns):
         log.warning("The audit was of other homes, days or groups, so this release counts as not audited.")
         return {"verdict": NOT_AUDITED, "verdict_on_other_data": entry["verdict"]}
     return {"verdict": entry["verdict"], "verdict_covers": entry.get("covers")}

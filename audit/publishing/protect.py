@@ -25,17 +25,16 @@ from audit.publishing.options import ProtectOptions
 from audit.publishing.randomness import pseudonyms, random_order
 from audit.readers import Labels, open_fleet
 from audit.releases.blocks import Block, draw_groups, group_rule
+from audit.signatures import takes
 
 log = logging.getLogger("audit")
 
 
-def protect(*data: Any, **given: Any) -> dict[str, Any]:
-    """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
-
-    The keywords are the options of `audit protect`.
-    """
-    if data:
-        given["data"] = data
+@takes(ProtectOptions)
+def protect(*files: Any, **given: Any) -> dict[str, Any]:
+    """Write the release of these files or DataFrames to `out`, and give the note that goes beside it."""
+    if files:
+        given["data"] = files
     options = ProtectOptions(**given)
     defense = _chosen(options)
     paths, ledger_path = _outputs(options, defense)
@@ -94,7 +93,7 @@ def _outputs(options: ProtectOptions, defense: Defense) -> tuple[list[Path], Pat
     ledger = (Path(options.groups) if options.groups else default_path()).resolve()
     if len({ledger, *(path.resolve() for path in paths)}) <= len(paths):
         raise AuditError("The release, its note, --key and --groups must be different files.")
-    plug_ins = [registry.typed(link).partition(":")[0] for link in getattr(defense, "links", [defense])]
+    plug_ins = [registry.typed(link).partition(":")[0] for link in defense.links]
     inputs = [*options.data, options.labels, options.audit, *plug_ins]
     check_outputs([*paths, ledger] if defense.min_group_size else paths, inputs)
     return paths, ledger

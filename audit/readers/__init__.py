@@ -16,6 +16,7 @@ from audit.options import FileOptions
 from audit.readers.inspection import inspect
 from audit.readers.sources import read_sources
 from audit.readers.truth import Labels, read_runs
+from audit.signatures import takes
 
 __all__ = ["Labels", "inspect", "open_fleet", "read", "read_runs"]
 IN_MEMORY_BYTES = 256 << 20
@@ -35,6 +36,7 @@ def open_fleet(sources: Sequence[Any], options: FileOptions) -> tuple[Fleet, dic
     ) <= IN_MEMORY_BYTES else found.fleet, found.tally.quality(found.fleet)
 
 
+@takes(FileOptions)
 def read(*sources: Any, **hints: Any) -> Readings:
     """Files, folders or DataFrames as one array."""
     fleet = open_fleet(sources, FileOptions(**hints))[0]

@@ -12,8 +12,10 @@ from audit.errors import AuditError
 from audit.options import FileOptions
 from audit.readers.assembly import HomeError
 from audit.readers.sources import read_sources
+from audit.signatures import takes
 
 
+@takes(FileOptions)
 def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **hints: Any) -> dict[str, Any]:
     """Plain facts about files, folders or DataFrames. `heatmap` is a PNG to write, of all homes or of one."""
     if household is not None and heatmap is None:

@@ -1,6 +1,5 @@
 """Applying a defense to a fleet, block by block. Auditing and publishing both go through here."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -65,16 +64,3 @@ def plan_blocks(fleet: Fleet, groups: Ints | None, homes: int | None = None) -> 
 def group_rule(defense: Defense, fleet: Fleet, groups: Ints) -> dict[str, Any] | None:
     """How the groups fare under the defense's rule for sums. A home of group -1 is in none."""
     return defense.group_rule(Subset(fleet, rows) for rows in members_of(groups) if groups[rows[0]] >= 0)
-
-
-def readings_digest(fleet: Fleet) -> str:
-    digest = hashlib.sha256(repr((fleet.first_day, fleet.days, fleet.slots)).encode())
-    for block in blocks(fleet):
-        digest.update(np.ascontiguousarray(block.kwh).data)
-    return digest.hexdigest()
-
-
-def fingerprint(readings_digest: str, defense: Defense, columns: Mapping[str, Ids]) -> str:
-    """Of all that this defense's release is made from. It ties a verdict to the data that it was reached on."""
-    used = [columns[name].tolist() for name in defense.group_columns]
-    return hashlib.sha256(repr((readings_digest, used)).encode()).hexdigest()[:16]

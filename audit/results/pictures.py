@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Attack, Defense, NoiseSource
-from audit.data.readings import Bools, Fleet, Ints, Readings, Subset, join
+from audit.data.readings import Bools, Ints, Readings, Subset, join
 from audit.data.seeds import generator
 from audit.options import RunOptions
-from audit.releases.audited import groups_of
+from audit.releases.audited import Release, release_of
 from audit.releases.blocks import Block
 from audit.simulator.fleets import Simulation
 from audit.simulator.secrets import SECRETS
@@ -67,19 +67,20 @@ def _neighbours(days: int, slots: int, first_day: date) -> Readings:
     return others.take(np.arange(NEIGHBOURS))
 
 
-def _released(study: Study, case: Case, defense: Defense, options: RunOptions) -> tuple[Readings, int]:
+def _released(study: Study, release: Release, options: RunOptions) -> tuple[Readings, int]:
     """The home as the defense releases it, and the number of homes in that row."""
-    home, noise = _home(case, options), NoiseSource(generator(options.seed, "picture", defense.spec))
-    groups = groups_of(study, case, defense, options)
-    if groups is None:
-        return Block(np.arange(1), None).released(home.readings, defense, noise), 1
-    members = np.flatnonzero(groups == groups[case.rows[home.number or 0]])
-    fleet: Fleet = case.fleet
-    if home.number is None:
-        others = 1 + np.arange(len(members) - 1) % NEIGHBOURS
-        fleet = Subset(join([home.readings, _neighbours(*_grid(case))], 1 + NEIGHBOURS), np.append(0, others))
-        members = np.arange(len(members))
-    return Block(members, np.zeros(len(members), int)).released(fleet, defense, noise), len(members)
+    home = _home(release.case, options)
+    row = release.row_of_home[[home.number or 0]]
+    members = 1 if release.group_sizes is None else int(release.group_sizes[row[0]])
+    if home.number is not None:
+        return release.readings.take(row), members
+    # The stranger is in no release, so it passes through the defense by itself.
+    noise = NoiseSource(generator(study.seed, "picture", release.defense.spec))
+    if release.group_sizes is None:
+        return Block(np.arange(1), None).released(home.readings, release.defense, noise), 1
+    others = 1 + np.arange(members - 1) % NEIGHBOURS
+    group = Subset(join([home.readings, _neighbours(*_grid(release.case))], 1 + NEIGHBOURS), np.append(0, others))
+    return Block(np.arange(members), np.zeros(members, int)).released(group, release.defense, noise), members
 
 
 @contextmanager
@@ -91,28 +92,30 @@ def _optional(name: str) -> Iterator[None]:
         logging.getLogger("audit").warning("The report has no picture for %s: %r", name, error)
 
 
-def found_runs(
-    study: Study, case: Case, defense: Defense, fitted: Sequence[tuple[Attack, Ints]], options: RunOptions
-) -> str:
+def found_runs(study: Study, release: Release, fitted: Sequence[tuple[Attack, Ints]], options: RunOptions) -> str:
     """What an attack that never trained on the pictured home finds in it."""
-    home = _home(case, options)
+    home = _home(release.case, options)
     attack = next((attack for attack, test in fitted if home.number is None or home.number in test), None)
     if attack is not None and home.runs is not None:
         with _optional(attack.spec):
-            found = attack.locate(_released(study, case, defense, options)[0], case.readings.slots)
+            found = attack.locate(_released(study, release, options)[0], home.readings.slots)
             return _packed(np.asarray(found, bool).reshape(home.runs.shape))
     return ""
 
 
-def picture(study: Study, case: Case, defenses: Sequence[Defense], options: RunOptions) -> dict[str, Any]:
-    """Heatmaps of the home under each defense. A sum is shown per member, so that one scale fits all."""
-    home, heatmaps = _home(case, options), {}
-    for defense in defenses:
-        with _optional(defense.spec):
-            released, members = _released(study, case, defense, options)
-            kw = released.kwh[0] / released.interval_hours / members
-            levels = np.where(np.isnan(kw), MISSING, np.rint(kw.clip(0, CLIP_KW) / CLIP_KW * LEVELS))
-            heatmaps[defense.spec] = {"slots": released.slots, "members": members, "levels": _packed(levels)}
+def heatmap(study: Study, case: Case, defense: Defense, options: RunOptions) -> dict[str, Any] | None:
+    """The home under one defense. A sum is shown per member, so that one scale fits all."""
+    with _optional(defense.spec):
+        released, members = _released(study, release_of(study, case, defense), options)
+        kw = released.kwh[0] / released.interval_hours / members
+        levels = np.where(np.isnan(kw), MISSING, np.rint(kw.clip(0, CLIP_KW) / CLIP_KW * LEVELS))
+        return {"slots": released.slots, "members": members, "levels": _packed(levels)}
+    return None
+
+
+def picture(case: Case, heatmaps: dict[str, Any], options: RunOptions) -> dict[str, Any]:
+    """The record's picture for one secret, with the heatmap under each defense."""
+    home = _home(case, options)
     return {
         "secret": case.secret,
         "household_id": None if home.number is None else str(home.readings.ids[0]),

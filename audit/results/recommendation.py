@@ -1,7 +1,7 @@
 """The answer to "what may I release?": the defenses that hold, the most useful first."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 from audit.contracts import Defense
 from audit.options import FileOptions, RunOptions
 from audit.plugins import registry
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row
+
+Entry = dict[str, Any]
 
 
 def recommend(
-    options: RunOptions, defenses: Sequence[Defense], entries: Sequence[Row], rows: Sequence[Row]
+    options: RunOptions, defenses: Sequence[Defense], entries: Sequence[Entry], rows: Sequence[Row]
 ) -> dict[str, Any]:
     """`entries` are the record's, one for each defense."""
     holds, others = [], []
@@ -29,17 +31,17 @@ def recommend(
     return {"text": _text(holds, others, simulated=not options.data), "holds": holds, "others": others}
 
 
-def _picked(row: Row, *keys: str) -> Row:
+def _picked(row: Mapping[str, Any], *keys: str) -> Entry:
     return {key: row[key] for key in keys}
 
 
-def _text(holds: Sequence[Row], others: Sequence[Row], simulated: bool) -> str:
+def _text(holds: Sequence[Entry], others: Sequence[Entry], simulated: bool) -> str:
     if holds:
         best = "is the only defense tried that holds" if len(holds) == 1 else "is the most useful of those that hold"
         caution = " These homes are simulated: audit your own before you release them." if simulated else ""
         return f"{holds[0]['label']} {best}.{caution}"
     if not others:
-        return "No defense was tried. Name one with --defense, or try a ladder of them with --suite release."
+        return "No defense was tried. Name one with --defense, or try a range of them with --suite release."
     leaking = sum(each["verdict"] == "leaks" for each in others)
     return f"None of the defenses tried holds. Leaking: {leaking}. Inconclusive: {len(others) - leaking}."
 
@@ -52,11 +54,12 @@ def _command(options: RunOptions, defense: Defense, rows: Sequence[Row]) -> str:
     if options.labels is not None and (defense.group_columns or defense.training_rule):
         flags.append(("labels", _path(options.labels, "LABELS")))
     if defense.training_rule:
-        start, trained = ["train"], next((row for row in rows if row.get("price")), {"attack": "cnn", "secret": None})
+        start = ["train"]
+        attack, secret = next(((row["attack"], row["secret"]) for row in rows if row.get("price")), ("cnn", None))
         flags += [("data", file) for file in files]
         flags += [("runs", None if options.runs is None else _path(options.runs, "RUNS"))]
         flags += [("label_column", column) for column in options.label_columns if len(options.label_columns) == 1]
-        flags += [("attack", trained["attack"]), ("secret", trained["secret"]), ("out", "model.safetensors")]
+        flags += [("attack", attack), ("secret", secret), ("out", "model.safetensors")]
     else:
         start = ["protect", *(files or ["READINGS"])]
         flags += [("audit", Path(options.out) / "results.json" if options.out and files else None)]

@@ -1,21 +1,20 @@
-"""Judging the rows of a run, and assembling the record that becomes results.json."""
+"""Assembling the record that becomes results.json."""
 
 import platform
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
 import audit
 from audit.contracts import Defense
-from audit.harness.cells import Cell, Skip
+from audit.harness.cells import Cell, in_planned_order
 from audit.options import RunOptions
-from audit.results.judging import summarise_defenses
 from audit.results.pictures import picture
-from audit.scoring.repeats import merge_repeats
-from audit.scoring.verdicts import Limits, Row, attack_verdict
+from audit.results.recommendation import recommend
+from audit.scoring.rows import Row, Skip
 from audit.study.study import Study
 
 FORMAT = 1
@@ -26,41 +25,22 @@ def environment() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
-def _key(row: Row, defense: str) -> tuple[object, ...]:
-    return row["secret"], row["question"], row["attack"], defense
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """All that was found about one defense."""
 
-
-def judge(played: Sequence[Row], cells: Sequence[Cell], limits: Limits) -> list[Row]:
-    """The rows in the order of the plan, each with its verdict."""
-    repeats: dict[tuple[object, ...], list[Row]] = {
-        (cell.secret, question, cell.attack.spec, cell.defense.spec): []
-        for cell in cells
-        for question in cell.questions
-    }
-    for row in played:
-        repeats.setdefault(_key(row, row["defense"]), []).append(row)
-    rows = {key: merge_repeats(each) for key, each in repeats.items() if each}
-    judged = []
-    for row in rows.values():
-        verdict: tuple[str | None, str] = attack_verdict(row, rows.get(_key(row, row["control"])), limits)
-        if row.get("price"):
-            verdict = None, "the private model's own score: the price paid, not a protection"
-        judged.append(row | {"verdict": verdict[0], "reason": verdict[1]})
-    return judged
+    defense: Defense
+    rows: list[Row]
+    entry: dict[str, Any] | None  # for the record's `defenses`; None for a control that nobody named
+    heatmaps: dict[str, Any]  # by secret
 
 
 def build_record(
-    study: Study,
-    options: RunOptions,
-    facts: dict[str, Any],
-    defenses: Sequence[Defense],
-    cells: Sequence[Cell],
-    played: Sequence[Row],
-    skips: Sequence[Skip],
-    whole_panel: bool,
+    study: Study, options: RunOptions, cells: Sequence[Cell], skips: Sequence[Skip], evaluations: Sequence[Evaluation]
 ) -> dict[str, Any]:
-    rows = judge(played, cells, Limits(options.max_risk, options.max_exposed))
-    skipped = [asdict(skip) for skip in skips]
+    """The record, with its rows in the order of the plan."""
+    rows = in_planned_order((row for evaluation in evaluations for row in evaluation.rows), cells)
+    entries = {each.defense: each.entry for each in evaluations if each.entry}
     return {
         "format": FORMAT,
         "version": audit.__version__,
@@ -75,23 +55,22 @@ def build_record(
             "max_risk": options.max_risk,
             "max_exposed": options.max_exposed,
             "prevalence": options.prevalence,
-            "whole_panel": whole_panel,
+            "whole_panel": options.whole_panel,
         },
-        "data": facts,
+        "data": study.facts(),
         "attacks": {
             cell.attack.spec: {"summary": cell.attack.summary(), "assumes": cell.attack.assumes} for cell in cells
         },
         "results": rows,
-        **summarise_defenses(study, options, defenses, rows, skipped, whole_panel),
-        "skipped": skipped,
-        "pictures": _pictures(study, options, defenses, rows),
+        "defenses": list(entries.values()),
+        "recommendation": recommend(options, list(entries), list(entries.values()), rows),
+        "skipped": [skip._asdict() for skip in skips],
+        "pictures": [picture(case, _heatmaps(evaluations, secret), options) for secret, case in study.cases.items()],
     }
 
 
-def _pictures(study: Study, options: RunOptions, defenses: Sequence[Defense], rows: Sequence[Row]) -> list[Any]:
-    working = {row["defense"] for row in rows if "error" not in row}
-    shown = [defense for defense in defenses if defense.spec in working and not defense.training_rule]
-    return [picture(study, case, shown, options) for case in study.cases.values()]
+def _heatmaps(evaluations: Sequence[Evaluation], secret: str) -> dict[str, Any]:
+    return {each.defense.spec: each.heatmaps[secret] for each in evaluations if each.heatmaps.get(secret)}
 
 
 def command_line(options: RunOptions) -> str:

@@ -1,5 +1,6 @@
 """What each defense costs, measured on the homes as they came, without any planted secret."""
 
+import logging
 from functools import cached_property
 from typing import Any
 
@@ -7,18 +8,19 @@ import numpy as np
 
 from audit.contracts import Defense, NoNoise
 from audit.data.readings import Floats, Readings, Subset, homes_per_block
-from audit.options import RunOptions
-from audit.releases.audited import Release, make_release
+from audit.releases.audited import Release, release_of
 from audit.releases.blocks import group_rule
 from audit.scoring.utility import Measure, bill_errors, fleet_load, load_errors, monthly_bills, titled, utility_loss
 from audit.study.study import Study
 
+log = logging.getLogger("audit")
 
-class Costs:
+
+class Utility:
     """The load is that of every released home. Bills are those of a sample, one block of homes."""
 
-    def __init__(self, study: Study, options: RunOptions) -> None:
-        self.study, self.options, self.case = study, options, study.plain
+    def __init__(self, study: Study) -> None:
+        self.study, self.case = study, study.plain
         homes = len(self.case.rows)
         self.billed = np.linspace(0, homes - 1, min(homes, homes_per_block(self.case.readings))).astype(int)
 
@@ -27,9 +29,18 @@ class Costs:
         return {"utility": titled({}, reason), "utility_loss": None, "group_rule": None}
 
     def of(self, defense: Defense) -> dict[str, Any]:
+        """`utility`, `utility_loss` and `group_rule`, for the defense's entry in the record."""
+        try:
+            return self._measured(defense)
+        except (Exception, SystemExit) as error:  # a plug-in that fails must not cost the other results
+            log.warning("The utility of %s is not known: %r", defense.spec, error)
+            log.debug("The failure in full:", exc_info=True)
+            return self.unknown(f"the defense failed with {type(error).__name__}")
+
+    def _measured(self, defense: Defense) -> dict[str, Any]:
         if defense.training_rule:
             return self.unknown("a model is released, not readings")
-        release = make_release(self.study, self.case, defense, self.options)
+        release = release_of(self.study, self.case, defense)
         measures = load_errors(self._raw_load(release), fleet_load(release.readings, self.case.readings.slots))
         rule = None
         if release.row_of_member is None:

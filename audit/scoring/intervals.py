@@ -9,12 +9,11 @@ import numpy as np
 
 from audit.data.readings import Floats, Ints
 from audit.data.seeds import generator
+from audit.scoring.rows import Metric
 
 Z = 1.959964
 DRAWS = 1000
 KEPT_DRAWS = 400
-
-Metric = dict[str, float] | None  # value, low and high; None where undefined
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from audit.scoring.intervals import Metric, metric
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row
 
 _UNBOUNDED_BELOW = ("risk", "inverted_risk", "exposed")
 

@@ -3,24 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-Row = dict[str, Any]
+from audit.scoring.rows import Row, Skip
+
 Verdict = tuple[str, str]  # the word, and the reason
 
 MIN_GROUPS = 30
 MIN_POSITIVES = 20
+HOMES_TO_SPARE = 1.1
 
 
 @dataclass(frozen=True)
 class Limits:
+    """The highest figures that still hold."""
+
     risk: float = 0.1
     exposed: float = 0.01
 
     def figures(self, row: Row) -> list[tuple[str, dict[str, float], float]]:
         """The figures that decide a row, each with its interval and limit."""
         limits = {"risk": self.risk, "exposed": self.exposed}
-        return [(name, row["metrics"][name], limit) for name, limit in limits.items() if row["metrics"].get(name)]
+        return [(name, figure, limit) for name, limit in limits.items() if (figure := row["metrics"].get(name))]
 
 
 def leak(row: Row, limits: Limits) -> str | None:
@@ -36,7 +39,7 @@ def doubt(row: Row, limits: Limits) -> str | None:
     if "error" in row:
         return f"the attack failed with {row['error']}"
     metrics, sample = row["metrics"], row["sample"]
-    if not metrics.get("risk"):
+    if not (risk := metrics.get("risk")):
         return "the risk is undefined on these homes"
     if sample["groups"] < MIN_GROUPS or sample["positives"] < MIN_POSITIVES:
         growth = max(MIN_GROUPS / max(sample["groups"], 1), MIN_POSITIVES / max(sample["positives"], 1))
@@ -49,8 +52,8 @@ def doubt(row: Row, limits: Limits) -> str | None:
             needed = _homes_to_decide(figure, limit, sample["households"])
             return f"the interval of {name} spans its limit of {limit:g}{needed}"
     inverted = metrics.get("inverted_risk")
-    if (inverted and inverted["high"] > limits.risk) or ("auc" in metrics and metrics["risk"]["low"] < -limits.risk):
-        needed = "" if inverted else _homes_to_decide(metrics["risk"], -limits.risk, sample["households"])
+    if (inverted and inverted["high"] > limits.risk) or ("auc" in metrics and risk["low"] < -limits.risk):
+        needed = "" if inverted else _homes_to_decide(risk, -limits.risk, sample["households"])
         return f"the score may be far below chance, which is a signal too{needed}"
     return None
 
@@ -61,7 +64,9 @@ def _homes_to_decide(figure: dict[str, float], limit: float, households: int) ->
     reach = figure["high" if gap > 0 else "low"] - figure["value"]
     if not gap or not 1 < reach / gap < 100:
         return ""
-    return f"; about {int(float(f'{math.ceil(1.1 * households * (reach / gap) ** 2):.2g}')):,} homes would decide"
+    needed = math.ceil(HOMES_TO_SPARE * households * (reach / gap) ** 2)
+    to_two_digits = round(needed, 2 - len(str(needed)))
+    return f"; about {to_two_digits:,} homes would decide"
 
 
 def attack_verdict(row: Row, control: Row | None, limits: Limits) -> Verdict:
@@ -78,19 +83,21 @@ def attack_verdict(row: Row, control: Row | None, limits: Limits) -> Verdict:
     return "holds", "within the limits, though the same attack leaks on its control"
 
 
-def defense_verdict(rows: Sequence[Row], skipped: Sequence[Row], whole_panel: bool, limits: Limits) -> Verdict:
+def defense_verdict(rows: Sequence[Row], skipped: Sequence[Skip], whole_panel: bool, limits: Limits) -> Verdict:
     """`rows` are this defense's judged rows, and `skipped` its skipped attacks."""
     if leaking := [row for row in rows if row["verdict"] == "leaks"]:
-        return "leaks", "leaks to " + ", ".join(dict.fromkeys(_short(row) for row in leaking))
+        return "leaks", "leaks to " + ", ".join(
+            dict.fromkeys(_short(row["attack"], row["question"]) for row in leaking)
+        )
     if not whole_panel:
         return "inconclusive", "only the whole default panel can show that a defense holds; add --attack panel"
     for skip in skipped:
-        if skip["blocks"]:
-            return "inconclusive", f"{_short(skip)} could not run: {skip['reason']}"
+        if skip.blocks:
+            return "inconclusive", f"{_short(skip.attack, skip.question)} could not run: {skip.reason}"
     attacks = [row for row in rows if not row["guess"]]
     for row in attacks:
         if reason := doubt(row, limits):
-            return "inconclusive", f"{_short(row)}: {reason}"
+            return "inconclusive", f"{_short(row['attack'], row['question'])}: {reason}"
     asked = {(row["question"], row["secret"]) for row in attacks}
     answered = {(row["question"], row["secret"]) for row in attacks if row["verdict"] == "holds"}
     if not asked:
@@ -101,6 +108,6 @@ def defense_verdict(rows: Sequence[Row], skipped: Sequence[Row], whole_panel: bo
     return "holds", "every attack of the default panel stays within the limits"
 
 
-def _short(row: Row) -> str:
-    name = row["attack"].partition(":")[0]
-    return f"{name} ({row['question']})" if row.get("question") else name
+def _short(attack: str, question: str | None) -> str:
+    name = attack.partition(":")[0]
+    return f"{name} ({question})" if question else name

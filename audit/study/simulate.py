@@ -13,8 +13,9 @@ from audit.data.writers import RUNS_HEADER, run_rows, write_readings, write_rows
 from audit.errors import AuditError
 from audit.options import SimulateOptions
 from audit.runtime.progress import bars
+from audit.signatures import takes
 from audit.simulator.fleets import Planted, Synthetic
-from audit.study.study import plantable, simulation
+from audit.study.loading import plantable, simulation
 
 
 def _fleet(options: SimulateOptions) -> Synthetic:
@@ -31,6 +32,7 @@ def _fleet(options: SimulateOptions) -> Synthetic:
     return Planted(Subset(homes, rows), plantable(options)[0], share=options.share, seed=options.seed)
 
 
+@takes(SimulateOptions)
 def simulate(**given: Any) -> list[Path]:
     """Write simulated homes, or those of `data` with a secret planted. `runs.csv` is the first secret's."""
     options = SimulateOptions(**given)

@@ -13,7 +13,7 @@ from audit.data.writers import write_readings
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
 from audit.releases.audited import make_release, preview
-from audit.study.study import prepare_study
+from audit.study.loading import prepare_study
 from benchmarks.speed import Timing, timed_python
 
 DEFENSES = (
@@ -47,8 +47,8 @@ def measure(device: str) -> Iterator[Timing]:
     options = RunOptions(households=1000, days=365, interval_minutes=30)
     study = prepare_study(options)
     for defense in defenses_from(DEFENSES):
-        preview(study, defense, options)  # compiles, as an audit does before it starts
-        release = partial(make_release, study, study.plain, defense, options)
+        preview(study, defense)  # compiles, as an audit does before it starts
+        release = partial(make_release, study, study.plain, defense)
         yield Timing(f"`{defense.spec}`, 1,000 home-years", _seconds(release), target="5 s")
     with tempfile.TemporaryDirectory() as folder:
         yield from _protecting(study.plain.readings.take(np.arange(HOMES_PER_PART)), Path(folder))

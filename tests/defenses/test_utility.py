@@ -7,14 +7,13 @@ import pytest
 
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
-from audit.results.judging import summarise_defenses
 from audit.results.recommendation import recommend
-from audit.results.utility import Costs
+from audit.results.utility import Utility
 from audit.scoring.utility import bill_errors, load_errors, monthly_bills
 from audit.simulator.secrets import SECRETS
-from audit.study.study import prepare_study
+from audit.study.loading import prepare_study
 from audit.suites import with_suite
-from audit.suites.candidates import fitting_rungs
+from audit.suites.candidates import fitting_candidates
 from defenses.none import NoDefense
 
 OPTIONS = RunOptions(households=40, days=21)
@@ -25,8 +24,8 @@ def study():
     return prepare_study(OPTIONS)
 
 
-def errors(study, spec, options=OPTIONS):
-    utility = Costs(study, options).of(defenses_from([spec])[0])["utility"]
+def errors(study, spec):
+    utility = Utility(study).of(defenses_from([spec])[0])["utility"]
     return {name: measure["value"] for name, measure in utility.items()}
 
 
@@ -69,12 +68,12 @@ def test_sums_serve_the_grid_but_no_bills(study):
 
 
 def test_sums_beyond_the_sample_are_compared_with_all_their_members(monkeypatch):
-    monkeypatch.setattr("audit.study.study.MAX_SAMPLE_CELLS", 4 * 21 * 96)
+    monkeypatch.setattr("audit.study.loading.MAX_SAMPLE_CELLS", 4 * 21 * 96)
     assert errors(prepare_study(OPTIONS), "aggregate:size=5")["load_curve"] < 1e-5
 
 
 def test_clipping_bias_is_told_apart_from_noise(study):
-    curve = Costs(study, OPTIONS).of(defenses_from(["aggregate+dp:clip_kw=1"])[0])["utility"]["load_curve"]
+    curve = Utility(study).of(defenses_from(["aggregate+dp:clip_kw=1"])[0])["utility"]["load_curve"]
     kwh = study.plain.readings.kwh
     assert curve["clipping_bias"] == pytest.approx(
         kwh.clip(0, 0.25).sum() / np.abs(kwh.sum((0, 2))).sum() - 1, abs=1e-3
@@ -87,11 +86,10 @@ def test_a_defense_that_fails_or_releases_a_model_has_no_utility(study):
             raise SystemExit
 
     defenses = [Failing(), *defenses_from(["dp-sgd:epsilon=1", "aggregate:size=20+dp:clip_kw=3"])]
-    record = summarise_defenses(study, OPTIONS, defenses, [], [], whole_panel=True)
-    failing, model, sums = json.loads(json.dumps(record, allow_nan=False))["defenses"]
+    failing, model, sums = json.loads(json.dumps([Utility(study).of(each) for each in defenses], allow_nan=False))
     assert failing["utility_loss"] is model["utility_loss"] is None
     assert model["utility"]["peak"]["note"] == "not available: a model is released, not readings"
-    assert sums["label"] == "aggregate:size=20+dp:epsilon=1,clip_kw=3"
+    assert defenses[2].label == "aggregate:size=20+dp:epsilon=1,clip_kw=3"
     assert sums["group_rule"]["groups"] == 2
 
 
@@ -135,8 +133,8 @@ def test_where_none_holds_it_says_what_each_leaks():
     assert [each["leaks"] for each in found["others"]] == [[leak]]
 
 
-def test_the_release_suite_keeps_the_rungs_that_fit():
+def test_the_release_suite_keeps_the_candidates_that_fit():
     options = RunOptions(**with_suite({"suite": "release", "households": 120, "days": 1})[0])
-    rungs = fitting_rungs(prepare_study(options), options, defenses_from(options.defenses))
+    candidates = fitting_candidates(prepare_study(options), defenses_from(options.defenses))
     assert set(options.secrets) == set(SECRETS)
-    assert [rung.min_group_size for rung in rungs] == [0, 0, 0, 0, 15, 0, 15]
+    assert [candidate.min_group_size for candidate in candidates] == [0, 0, 0, 0, 15, 0, 15]

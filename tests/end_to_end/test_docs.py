@@ -21,7 +21,7 @@ from audit.cli import COMMANDS, main
 from audit.options import DataOptions
 from audit.parameters import Parametrised
 from audit.plugins import specs
-from audit.study import study
+from audit.study import loading
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,8 +54,8 @@ def shrunk(monkeypatch):
         return self
 
     monkeypatch.setattr(Parametrised, "set_params", set_small)
-    monkeypatch.setattr(study, "SIMULATED_HOUSEHOLDS", SIZES["households"])
-    monkeypatch.setattr(study, "SIMULATED_DAYS", SIZES["days"])
+    monkeypatch.setattr(loading, "SIMULATED_HOUSEHOLDS", SIZES["households"])
+    monkeypatch.setattr(loading, "SIMULATED_DAYS", SIZES["days"])
 
 
 def commands(block):

@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import audit
-import audit.study.study
+import audit.study.loading
 from audit.data.readings import load
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
 from audit.releases.audited import make_release
+from audit.study.loading import prepare_study
 from audit.study.splits import group_folds, home_folds
-from audit.study.study import prepare_study
 
 
 @pytest.fixture(scope="module")
@@ -94,18 +94,18 @@ def test_sums_keep_nearly_the_split_of_the_other_rows():
     options = RunOptions(households=310, days=2)
     study = prepare_study(options)
     case = study.cases["pool"]
-    release, usual = make_release(study, case, defenses_from(["aggregate"])[0], options), home_folds(case, 5, 0)
+    release, usual = make_release(study, case, defenses_from(["aggregate"])[0]), home_folds(case, 5, 0)
     assert np.bincount(usual, case.truth.labels).tolist() == [31] * 5
     assert (group_folds(release.row_of_home, usual, 5) == usual).mean() > 0.9
     assert np.bincount(release.row_of_home, case.truth.labels).std() > 1  # the groups are not balanced too
 
 
 def test_sums_of_a_sample_come_from_the_whole_fleet(monkeypatch):
-    monkeypatch.setattr(audit.study.study, "MAX_SAMPLE_CELLS", 10 * 2 * 96)
+    monkeypatch.setattr(audit.study.loading, "MAX_SAMPLE_CELLS", 10 * 2 * 96)
     options = RunOptions(households=200, days=2)
     study = prepare_study(options)
     assert study.facts()["left_out"] == {"not sampled": 190}
-    release = make_release(study, study.plain, defenses_from(["aggregate:size=50"])[0], options)
+    release = make_release(study, study.plain, defenses_from(["aggregate:size=50"])[0])
     members = release.row_of_member == release.row_of_home[0]
     assert members.sum() == 50 and members[study.plain.rows[0]]
     want = load(study.plain.fleet).kwh[members].sum(0)
@@ -130,7 +130,7 @@ def test_sums_of_a_sample_come_from_the_whole_fleet(monkeypatch):
     ],
 )
 def test_bad_input_gets_one_message_before_any_training(cli, files, tmp_path, monkeypatch, words, message):
-    monkeypatch.setattr("audit.harness.run.play_all", None)
+    monkeypatch.setattr("audit.harness.run.Grid", None)
     (tmp_path / "strangers.csv").write_text("household_id,has_pool\na,1\nb,0\n")
     (tmp_path / "all_yes.csv").write_text("household_id,has_pool\nsim-01,1\nsim-02,1\nsim-03,\n")
     small = [] if "--data" in words else ["--days=3"]

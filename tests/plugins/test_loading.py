@@ -11,6 +11,7 @@ import pytest
 
 import audit
 from audit.plugins import registry
+from audit.plugins.digests import source_digest
 from audit.plugins.specs import attacks_from, defenses_from
 
 SMALL = ("--households", 40, "--days", 7, "--folds", 2, "--device", "cpu")
@@ -129,13 +130,13 @@ def test_the_typed_spec_makes_the_same_defense_again(file):
 
 def test_the_source_digest_follows_the_file(file):
     def digest():
-        return registry.source_digest(defenses_from([f"coarsen+{file}:Halve"])[0])
+        return source_digest(defenses_from([f"coarsen+{file}:Halve"])[0])
 
     first = digest()
     assert first == digest()
     file.write_text(PLUG_INS.replace("/ 2", "/ 3"))
     assert digest() not in (first, None)
-    assert registry.source_digest(type("InANotebook", (audit.Attack,), {"__module__": "cell"})()) is None
+    assert source_digest(type("InANotebook", (audit.Attack,), {"__module__": "cell"})()) is None
 
 
 def python(folder, *words):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from audit.harness.games.redraws import exposed_over_draws
+from audit.scoring.rows import Skip
 from audit.scoring.verdicts import Limits, attack_verdict, defense_verdict
 
 LIMITS = Limits()
@@ -55,7 +56,7 @@ def judged(attacked, control=LEAKING):
 
 
 HOLDING = judged(row())
-SKIP = {"attack": "synthnet", "question": "locate", "reason": "no truth"}
+SKIP = Skip("morph", "coarsen", "no truth", "locate")
 
 
 @pytest.mark.parametrize(
@@ -64,8 +65,8 @@ SKIP = {"attack": "synthnet", "question": "locate", "reason": "no truth"}
         ([HOLDING], [], True, "holds"),
         ([HOLDING], [], False, "inconclusive"),
         ([HOLDING, judged(LEAKING)], [], False, "leaks"),
-        ([HOLDING], [SKIP | {"blocks": False}], True, "holds"),
-        ([HOLDING], [SKIP | {"blocks": True}], True, "inconclusive"),
+        ([HOLDING], [SKIP], True, "holds"),
+        ([HOLDING], [SKIP._replace(blocks=True)], True, "inconclusive"),
         ([HOLDING, judged(row(metrics={}, error="ValueError"))], [], True, "inconclusive"),
         ([HOLDING, judged(row(risk=(0.05, 0, 0.15)))], [], True, "inconclusive"),
         ([HOLDING, judged(row(), control=row())], [], True, "holds"),

@@ -8,7 +8,7 @@ from audit.errors import AuditError
 from audit.harness.planning import chosen_attacks
 from audit.options import RunOptions
 from audit.plugins.specs import attacks_from, defenses_from
-from audit.study.study import simulation
+from audit.study.loading import simulation
 from audit.suites import beside_published, names, with_suite
 
 
@@ -91,7 +91,7 @@ def test_an_unknown_suite_lists_the_known_ones(cli):
 def test_every_packaged_suite_loads(name):
     given, facts = with_suite({"suite": name})
     options = RunOptions(**given)
-    assert chosen_attacks(options)[0] and defenses_from(["none", *options.defenses])
+    assert chosen_attacks(options) and defenses_from(["none", *options.defenses])
     assert facts["description"] == names()[name] != ""
 
 

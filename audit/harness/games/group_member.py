@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense
-from audit.contracts.member import SumAttack, SumClues
+from audit.contracts.member import SumAttack, SumKnowledge
 from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered
 from audit.data.seeds import generator
-from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.cells import Cell, Progress
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
-from audit.releases.audited import groups_of, make_release
+from audit.releases.audited import groups_of, release_of
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
-from audit.scoring.verdicts import MIN_GROUPS, Row
-from audit.study.study import MAX_SAMPLE_CELLS, Case, Study
+from audit.scoring.rows import Row, Skip
+from audit.scoring.verdicts import MIN_GROUPS
+from audit.study.loading import MAX_SAMPLE_CELLS
+from audit.study.study import Case, Study
 
 CONTROL_SIZE = 15
 MAX_CANDIDATES = 10_000
@@ -31,11 +33,14 @@ def plan(
     if not asked:
         return
     control = defenses_from([f"aggregate:size={CONTROL_SIZE}"])[0]
-    sums = {defense: _count_sums(study, options, defense) for defense in defenses}
-    by_name = options.attacks and "panel" not in options.attacks
+    sums = {defense: _count_sums(study, defense) for defense in defenses}
     listed = control.spec in {defense.spec for defense in defenses}
-    if (by_name or any(sums.values())) and not listed and len(study.plain.fleet.ids) >= 2 * CONTROL_SIZE:
-        sums = {control: _count_sums(study, options, control)} | sums
+    if (
+        (not options.whole_panel or any(sums.values()))
+        and not listed
+        and len(study.plain.fleet.ids) >= 2 * CONTROL_SIZE
+    ):
+        sums = {control: _count_sums(study, control)} | sums
     for attack in asked:
         for defense, count in sums.items():
             skip = partial(Skip, attack.spec, defense.spec, question="member")
@@ -47,8 +52,8 @@ def plan(
                 yield Cell("group_member", attack, defense, ("member",), control=control.spec)
 
 
-def _count_sums(study: Study, options: RunOptions, defense: Defense) -> int:
-    groups = groups_of(study, study.plain, defense, options)
+def _count_sums(study: Study, defense: Defense) -> int:
+    groups = groups_of(study, study.plain, defense)
     return 0 if groups is None else len(np.unique(groups[study.plain.rows]))
 
 
@@ -58,7 +63,7 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
 
 def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
     case = study.plain
-    release = make_release(study, case, cell.defense, options, cell.repeat)
+    release = release_of(study, case, cell.defense, cell.repeat)
     assert release.group_sizes is not None and release.row_of_member is not None
     # The rows are shuffled, so the first ones are a random sample.
     attacked = max(MIN_SUMS, int((release.group_sizes.cumsum() <= MAX_CANDIDATES).sum()))
@@ -68,8 +73,10 @@ def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
 
     sizes = release.group_sizes[:attacked]
     rng = generator(options.seed, "member", cell.attack.spec, cell.defense.spec, cell.repeat)
-    clues = SumClues(_unnamed(case, homes), release.readings.take(np.arange(len(sizes))), sizes, cell.defense, rng)
-    scores = np.asarray(cell.attack.clone().scores(clues)).reshape(len(homes), len(sizes))
+    knowledge = SumKnowledge(
+        _unnamed(case, homes), release.readings.take(np.arange(len(sizes))), sizes, cell.defense, rng
+    )
+    scores = np.asarray(cell.attack.clone().scores(knowledge)).reshape(len(homes), len(sizes))
 
     scored = _scored(scores, release.row_of_member[homes], options.seed)
     scored.extras |= {"population": int(release.group_sizes.sum()), "group_size": int(np.median(sizes))}

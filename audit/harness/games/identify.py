@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense
-from audit.contracts.identify import Clues, Identifier, Search
+from audit.contracts.identify import Identifier, Search, SearchKnowledge
 from audit.data.readings import Bools, Floats, Ints, Readings, numbered
 from audit.data.seeds import generator
 from audit.errors import NotApplicable
-from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.cells import Cell, Progress
 from audit.options import RunOptions
-from audit.releases.audited import Release, make_release, preview
+from audit.releases.audited import Release, preview, release_of
 from audit.scoring.identify import score_identification
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row, Skip
 from audit.study.study import Study
 
 MAX_TARGETS = 10_000  # homes that are looked for; every released row is searched for each of them
@@ -41,7 +41,7 @@ def plan(
 def _check(study: Study, options: RunOptions, attack: Identifier, defense: Defense) -> None:
     if defense.training_rule:
         raise NotApplicable("a model has no series per home")
-    if preview(study, defense, options)[1]:
+    if preview(study, defense)[1]:
         raise NotApplicable("a sum has no series per home")
     if not any(_findable(study.plain.readings, search).any() for search in _searches(study, options, attack)):
         raise NotApplicable("no home has readings both on the days that it knows and on those that it searches")
@@ -80,7 +80,7 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
     from audit.scoring.matching import match  # Numba is slow to import, and every run plans this game
 
     readings = study.plain.readings
-    release = make_release(study, study.plain, cell.defense, options, cell.repeat)
+    release = release_of(study, study.plain, cell.defense, cell.repeat)
     rng = generator(options.seed, "identify", cell.attack.spec, cell.defense.spec, cell.repeat)
     order = generator(options.seed, "targets").permutation(len(readings))
     searches = _searches(study, options, cell.attack)
@@ -91,8 +91,8 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
     for done, (search, sought) in enumerate(zip(searches, findable[:, targets], strict=True), 1):
         if sought.any():
             homes, searched = targets[sought], _days(release.readings, search.searched_days)
-            clues = Clues(search, _known(readings, release, search, homes), searched, cell.defense, rng)
-            for view in cell.attack.clone().views(clues):
+            knowledge = SearchKnowledge(search, _known(readings, release, search, homes), searched, cell.defense, rng)
+            for view in cell.attack.clone().views(knowledge):
                 if (len(view.known), len(view.released)) != (len(homes), len(searched)):
                     raise ValueError("A view needs a point for each known home and for each released row.")
                 credits[view.name][:, sought] += astuple(match(view.known, view.released, release.row_of_home[homes]))

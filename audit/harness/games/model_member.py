@@ -12,12 +12,12 @@ from audit.contracts.model_member import ModelKnowledge, ModelMemberAttack
 from audit.data.readings import Bools, Floats, Readings, Subset, Truth, numbered
 from audit.data.seeds import generator
 from audit.errors import AuditError
-from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.cells import Cell, Progress
 from audit.options import RunOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from
 from audit.scoring.detect import score_detection
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row, Skip
 from audit.study.study import Study
 
 ATTACKS = ("loss-threshold", "lira")  # a private model always meets both
@@ -108,7 +108,8 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
             more = partial(trainer.train, purpose=cell.attack.spec)
             knowledge = ModelKnowledge(model, trainer.confidence, more, trainer.rng(cell.attack.spec))
             scored = score_detection(inside, cell.attack.member(knowledge), None, np.arange(len(known)), options.seed)
-            rows.append(cell.row("member", scored) | {"canaries": canaries})
+            scored.extras["canaries"] = canaries
+            rows.append(cell.row("member", scored))
             progress(len(rows) / len(cells))
     return rows
 

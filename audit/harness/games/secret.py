@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Attack, Defense, Knowledge
-from audit.data.readings import Floats, Ints, Subset, homes_per_block
+from audit.data.readings import Floats, Ints, homes_per_block
 from audit.data.seeds import generator
 from audit.errors import AuditError, NotApplicable
-from audit.harness.cells import Cell, Progress, Skip
+from audit.harness.cells import Cell, Progress
 from audit.harness.games.redraws import exposed_over_draws
 from audit.options import RunOptions
 from audit.plugins.specs import attacks_from
-from audit.releases.audited import Release, groups_of, make_release, preview
+from audit.releases.audited import Release, groups_of, make_release, preview, release_of
 from audit.results.pictures import found_runs
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
 from audit.scoring.locate import count_cells, score_location
-from audit.scoring.verdicts import Row
+from audit.scoring.rows import Row, Skip
 from audit.study.splits import group_folds, home_folds
 from audit.study.study import Case, Study
 
@@ -38,7 +38,7 @@ def plan(
     for secret, case in study.cases.items() if asked else ():
         lacking = {question: _lacking_truth(case, question, options.folds) for question in questions}
         for defense in defenses:
-            _check_groups(study, case, defense, options)
+            _check_groups(study, case, defense)
             for attack in asked + baselines:
                 planned = _plan_one(study, options, attack, defense, secret, lacking)
                 if attack.spec in named:
@@ -59,7 +59,7 @@ def _plan_one(
     try:
         if defense.training_rule and not attack.trains_privately:
             raise NotApplicable(attack.why_not_private)
-        attack.check(preview(study, defense, options)[0], secret)
+        attack.check(preview(study, defense)[0], secret)
     except NotApplicable as reason:
         yield skip(str(reason))
         return
@@ -92,8 +92,8 @@ def _lacking_truth(case: Case, question: str, folds: int) -> str | None:
     return None
 
 
-def _check_groups(study: Study, case: Case, defense: Defense, options: RunOptions) -> None:
-    groups = groups_of(study, case, defense, options)
+def _check_groups(study: Study, case: Case, defense: Defense) -> None:
+    groups = groups_of(study, case, defense)
     if groups is not None and len(np.unique(groups[case.rows])) < 2:
         raise AuditError(f"Too few homes: {defense.spec} gives one sum, and it takes two to train and to test.")
 
@@ -109,7 +109,7 @@ class Trial:
 
 def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Progress) -> list[Row]:
     case = study.case(cells[0].secret)
-    release = cache(lambda defense: make_release(study, case, defense, options, cells[0].repeat))
+    release = cache(lambda defense: release_of(study, case, defense, cells[0].repeat))
     shares: dict[object, float] = {}
 
     def watch(key: object, share_done: float) -> None:
@@ -122,48 +122,23 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
         for fold, (train, test) in enumerate(_folds(case, release(cell.defense), cell.attack, options)):
             key = (cell.attack.training_key, cell.defense.spec, cell.secret, fold, cell.repeat)
             shares[key] = 0
-            knowledge = knowledge_of(
-                case, release(cell.defense), cell.defense, train, options, key, partial(watch, key)
-            )
+            rng = generator(options.seed, "fit", *key)
+            knowledge = release(cell.defense).knowledge(train, rng, options.device, partial(watch, key))
             trials[cell].append(Trial(cell.attack.clone(), knowledge, test))
     cells[0].attack.fit_many([(each.attack, each.knowledge) for cell in cells for each in trials[cell]])
 
     rows = []
     for cell in cells:
         for question in cell.questions:
-            redraw = partial(make_release, study, case, cell.defense, options, cell.repeat)
+            redraw = partial(make_release, study, case, cell.defense, cell.repeat)
             score: Callable[..., Scored] = partial(_detect, redraw=redraw) if question == "detect" else _locate
             rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
             if cell.defense.training_rule:
                 rows[-1]["price"] = True
             if question == "locate" and not cell.attack.guesses:
                 fitted = [(each.attack, each.test) for each in trials[cell]]
-                rows[-1]["found_runs"] = found_runs(study, case, cell.defense, fitted, options)
+                rows[-1]["found_runs"] = found_runs(study, release(cell.defense), fitted, options)
     return rows
-
-
-def knowledge_of(
-    case: Case,
-    release: Release,
-    defense: Defense,
-    train: Ints,
-    options: RunOptions,
-    key: tuple[object, ...],
-    progress: Progress,
-) -> Knowledge:
-    """What an attacker gets who knows the truth about the `train` homes."""
-    return Knowledge(
-        release=release.readings,
-        rows=release.row_of_home[train],
-        homes=Subset(case.readings, train),
-        truth=case.truth.take(train),
-        defense=defense,
-        secret=str(case.secret),
-        rng=generator(options.seed, "fit", *key),
-        group_sizes=release.group_sizes,
-        device=options.device,
-        progress=progress,
-    )
 
 
 def _folds(case: Case, release: Release, attack: Attack, options: RunOptions) -> Iterator[tuple[Ints, Ints]]:

@@ -101,8 +101,8 @@ def test_neither_order_nor_names_nor_unknown_slots_betray_a_home():
         def searches(self, days, slots, rng):
             return [Search(range(1), range(1), range(3), from_release=each) for each in (False, True)]
 
-        def views(self, clues):
-            sides = clues.known, clues.release
+        def views(self, knowledge):
+            sides = knowledge.known, knowledge.release
             yield View("order", *(np.arange(len(side))[:, None] for side in sides))
             yield View("names", *(np.array([[int(name[-3:])] for name in side.ids]) for side in sides))
             yield View("beyond", *(np.nan_to_num(side.kwh[:, 0, 3:]) for side in sides))

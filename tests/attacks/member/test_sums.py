@@ -3,7 +3,7 @@ import pytest
 
 import audit
 from attacks.member.sums import GroupMember
-from audit.contracts.member import SumAttack, SumClues
+from audit.contracts.member import SumAttack, SumKnowledge
 from audit.data.readings import Readings, load, numbered
 from audit.harness.games.group_member import trials
 from audit.simulator.fleets import FIRST_DAY, Simulation
@@ -26,7 +26,7 @@ def test_least_squares_recovers_every_member():
     rng = np.random.default_rng(0)
     homes, groups = Readings(rng.gamma(2, size=(200, 14, 24)), numbered(200), FIRST_DAY), np.arange(200) % 13
     sums = Aggregate().apply(homes, audit.NoiseSource(rng), groups)
-    scores = GroupMember().scores(SumClues(homes, sums, np.bincount(groups), Aggregate(), rng))
+    scores = GroupMember().scores(SumKnowledge(homes, sums, np.bincount(groups), Aggregate(), rng))
     inside = groups[:, None] == np.arange(13)
     assert scores[inside].min() > 3 > 0 > scores[~inside].max()
 
@@ -66,7 +66,7 @@ def test_the_target_attacker_uses_no_other_home():
     homes, rng = load(Simulation(60, days=7, slots=24)), np.random.default_rng(0)
     sums = Aggregate().apply(homes, audit.NoiseSource(rng), np.arange(60) % 4)
     among_all, alone = (
-        GroupMember(knows="target").scores(SumClues(known, sums, np.full(4, 15), Aggregate(), rng))[0]
+        GroupMember(knows="target").scores(SumKnowledge(known, sums, np.full(4, 15), Aggregate(), rng))[0]
         for known in (homes, homes.take(np.arange(1)))
     )
     assert alone == pytest.approx(among_all, abs=1e-3)
@@ -83,8 +83,8 @@ def test_every_home_and_sum_is_as_often_in_as_out(sizes):
 
 def test_order_betrays_nothing():
     class Peeker(SumAttack):
-        def scores(self, clues):
-            return -np.abs(np.arange(len(clues.candidates))[:, None] / 15 - np.arange(len(clues.sums)))
+        def scores(self, knowledge):
+            return -np.abs(np.arange(len(knowledge.candidates))[:, None] / 15 - np.arange(len(knowledge.sums)))
 
     assert auc(rows(Peeker, "aggregate")[0]) == pytest.approx(0.5, abs=0.1)
 

@@ -1,0 +1,116 @@
+"""From options to a study: homes that are simulated, or read and then labelled or planted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audit.data.readings import MINUTES_PER_DAY, Fleet, Ints, Readings, Subset, Truth, load
+from audit.data.seeds import generator
+from audit.errors import AuditError
+from audit.options import DataOptions
+from audit.simulator.fleets import FIRST_DAY, Planted, Simulation
+from audit.simulator.secrets import SECRETS
+from audit.study.labels import check_classes, label_columns
+from audit.study.study import Case, Study
+
+# Readings that a run holds at once, 1 GB. It is fixed so that the sample does not depend on the machine.
+MAX_SAMPLE_CELLS = 250_000_000
+SIMULATED_HOUSEHOLDS = 300
+SIMULATED_DAYS = 396
+
+
+def simulation(options: DataOptions) -> Simulation:
+    """The simulated fleet that these options describe."""
+    first_day = options.from_date or FIRST_DAY
+    days = options.days or ((options.to_date - first_day).days + 1 if options.to_date else SIMULATED_DAYS)
+    if not 1 <= days <= 3660:
+        raise AuditError(f"--to must lie within ten years after the first day, {first_day}.")
+    return Simulation(
+        options.households or SIMULATED_HOUSEHOLDS,
+        days=days,
+        slots=MINUTES_PER_DAY // (options.interval_minutes or 15),
+        secrets=plantable(options),
+        share=options.share,
+        seed=options.seed,
+        first_day=first_day,
+    )
+
+
+def prepare_study(options: DataOptions, group_columns: Sequence[str] = ()) -> Study:
+    """The homes that these options describe. `group_columns` are the columns of the labels that defenses group by."""
+    if options.label_columns and options.labels is None:
+        raise AuditError("--label-column needs --labels.")
+    if options.data:
+        return _from_files(options, group_columns)
+    if options.labels is not None or options.runs is not None:
+        raise AuditError("--labels and --runs describe the homes of --data, which is missing.")
+    fleet = simulation(options)
+    rows = _sample(fleet, None, np.ones(len(fleet.ids), bool), options.seed)
+    readings, truths = fleet.take_with_truth(rows)
+    cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
+    return Study(
+        _plain(fleet, rows, readings), cases, "simulated", options.seed, options.folds, left_out=_left_out(fleet, rows)
+    )
+
+
+def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
+    from audit.readers import Labels, open_fleet, read_runs
+
+    if options.days or options.interval_minutes:
+        raise AuditError("--days and --interval-minutes are for the simulator. With --data, use --from and --to.")
+    fleet, quality = open_fleet(options.data, options)
+    table = None if options.labels is None else Labels(options.labels, fleet.ids)
+    columns = {name: table.text(name) for name in group_columns} if table else {}
+    names = label_columns(options, table.yes_no_columns, group_columns) if table else {}
+    labels = {secret: table.yes_no(column) for secret, column in names.items()} if table else {}
+    labelled = np.isfinite([np.full(len(fleet.ids), np.nan), *labels.values()]).sum(0) > 0
+
+    rows = _sample(fleet, options.households, labelled, options.seed)
+    readings = load(fleet if len(rows) == len(fleet.ids) else Subset(fleet, rows))
+    usable = np.flatnonzero(np.count_nonzero(~np.isnan(readings.kwh), (1, 2)) >= fleet.slots)
+    left_out = _left_out(fleet, rows, len(rows) - len(usable))
+    if not usable.size:
+        raise AuditError("No home has a day of readings in this period.")
+    if len(usable) < len(rows):
+        rows, readings = rows[usable], readings.take(usable)
+
+    truths = {secret: Truth(values[rows]) for secret, values in labels.items()}
+    for secret, truth in truths.items():
+        check_classes(names[secret], truth, enough_for_runs=options.runs is not None)
+    if options.runs is not None:
+        if len(truths or options.secrets) > 1:
+            raise AuditError("--runs describes one appliance, so name one secret.")
+        secret = next(iter(truths or options.secrets), "pool")
+        runs, named = read_runs(options.runs, fleet, rows, options)
+        answers = truths[secret].labels if truths else np.where(runs.any((1, 2)), 1, np.nan).astype(np.float32)
+        truths[secret] = Truth(answers, runs, named | (answers == 0))
+    cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
+    for secret in () if truths else plantable(options):
+        planted = Planted(fleet, secret, share=options.share, seed=options.seed)
+        with_secret, planted_truths = planted.take_with_truth(rows)
+        cases[secret] = Case(secret, planted, rows, with_secret, planted_truths[secret])
+    plain, truth_kind = _plain(fleet, rows, readings), "labelled" if truths else "planted"
+    return Study(plain, cases, truth_kind, options.seed, options.folds, columns, left_out, quality)
+
+
+def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]:
+    counts = {"not sampled": len(fleet.ids) - len(sampled), "less than a day of readings": too_short}
+    return {reason: count for reason, count in counts.items() if count}
+
+
+def _plain(fleet: Fleet, rows: Ints, readings: Readings) -> Case:
+    return Case(None, fleet, rows, readings, Truth(np.full(len(rows), np.nan, np.float32)))
+
+
+def _sample(fleet: Fleet, asked: int | None, preferred: np.ndarray, seed: int) -> Ints:
+    """As many homes as asked for and as fit, those with labels first."""
+    count = min(asked or len(fleet.ids), max(1, MAX_SAMPLE_CELLS // (fleet.days * fleet.slots)))
+    order = generator(seed, "sample").permutation(len(fleet.ids))
+    return np.sort(order[np.argsort(~preferred[order], kind="stable")][:count])
+
+
+def plantable(options: DataOptions) -> list[str]:
+    for secret in options.secrets:
+        if secret not in SECRETS:
+            raise AuditError(f"The secret {secret!r} is not one of {', '.join(SECRETS)}, so it needs --labels.")
+    return list(dict.fromkeys(options.secrets)) or ["pool"]
