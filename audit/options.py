@@ -1,26 +1,9 @@
 """The options that commands share. One declaration serves the command line, suites and the Python API."""
 
-from datetime import date
 from typing import Any
 
+from audit.hints import FileOptions
 from audit.parameters import REQUIRED, Parametrised, param
-
-
-class Hints(Parametrised):
-    """What a file cannot always tell about itself."""
-
-    timezone: str | None = param(None, "Zone of wall-clock stamps, such as Europe/Vienna.")
-    unit: str | None = param(None, "Unit of the readings.", choices=("kWh", "Wh", "kW", "W"))
-    stamps: str | None = param(None, "Which end of its interval a stamp marks.", choices=("start", "end"))
-    date_order: str | None = param(None, "Order of day and month.", choices=("dmy", "mdy"))
-    column: str | None = param(None, "Header of the column that holds the readings.")
-
-
-class FileOptions(Hints):
-    """How to read files, and which days of them."""
-
-    from_date: date | None = param(None, "First day to use.", key="from")
-    to_date: date | None = param(None, "Last day to use.", key="to")
 
 
 class DataOptions(FileOptions):
@@ -62,6 +45,9 @@ class RunOptions(DataOptions, ComputeOptions):
     repeats: int = param(1, "Times to repeat training and noise.", low=1, high=100)
     max_risk: float = param(0.1, "Highest risk that still holds.", above=0, below=1)
     max_exposed: float = param(0.01, "Highest share of homes singled out that still holds.", above=0, below=1)
+    public: tuple[str, ...] = param(
+        (), "What is known anyway, so is not asked: who is in which sum.", choices=("membership",)
+    )
     prevalence: float = param(0.07, "Realistic share of owners, for the report's plain words.", above=0, below=1)
     require_holds: bool = param(False, "Exit with status 1 unless every defense named holds.")
     show_households: bool = param(False, "Let the outputs show a real home's id and readings.")

@@ -12,7 +12,7 @@ import numpy as np
 
 from audit.contracts import Defense, NoiseSource, param
 from audit.contracts.defense import UNITS
-from audit.contracts.privacy import largest_shift, smallest_epsilon
+from audit.contracts.privacy import largest_shift, pure_shift, smallest_epsilon
 from audit.data.readings import Fleet, Floats, Ints, Readings, numbered
 from audit.errors import AuditError
 from defenses.aggregate import Aggregate
@@ -87,6 +87,7 @@ class Dp(Defense):
             "unit": self.unit,
             "household_epsilon": household_epsilon,
             "mechanism": "gaussian" if self.delta else "laplace",
+            "mu": whole / scale if self.delta else pure_shift(household_epsilon),
             "noise_scale_kwh": scale,
             "sensitivity_kwh": asked,
             "household_sensitivity_kwh": whole,

@@ -2,7 +2,7 @@ import json
 from itertools import groupby
 from typing import Any
 
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.parameters import REQUIRED, param
 
 _SHOWN_FILES = 5

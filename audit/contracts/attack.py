@@ -42,7 +42,7 @@ class Knowledge:
 
     def defend(self, readings: Readings, groups: Ints | None = None) -> Readings:
         """Pass any readings through the defense. If it sums, give `groups`, or each home is summed alone."""
-        if groups is None and self.group_sizes is not None:
+        if groups is None and self.defense.kind == "sums":
             groups = np.arange(len(readings))
         return self.defense.apply(readings, NoiseSource(self.rng), groups)
 
@@ -54,6 +54,7 @@ class Attack(Component):
     """
 
     questions: ClassVar[tuple[str, ...]] = ("detect",)
+    kinds: ClassVar[tuple[str, ...]] = ("series", "sums", "model")  # of release, that it takes
     assumes: ClassVar[str] = "the defense, and the truth about other homes in the release"
     needs_truth: ClassVar[bool] = True  # whether training homes without truth are useless to it
     guesses: ClassVar[bool] = False  # a baseline that ignores the readings

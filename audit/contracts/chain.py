@@ -1,13 +1,13 @@
 """Defenses applied one after another, as in `aggregate+noise`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from audit.contracts.defense import Defense
 from audit.contracts.noise import NoiseSource, NoNoise
-from audit.data.readings import Fleet, Ids, Ints, Readings
+from audit.data.readings import Fleet, Ids, Ints, Readings, homes_per_block, stacked
 from audit.errors import AuditError
 
 
@@ -17,11 +17,15 @@ class Chain(Defense):
     def __init__(self, links: Sequence[Defense]) -> None:
         super().__init__()
         self._links = [each for link in links for each in link.links]
-        if any(link.training_rule for link in links):
+        if any(link.kind == "model" for link in self.links):
             raise AuditError(f"{self.spec}: a defense that releases a model cannot be part of a chain.")
         self.steps: list[Defense] = []
         for link in self.links:
             self.steps = link.placed_after(self.steps)
+        if sum(step.kind != "series" for step in self.steps) > 1:
+            raise AuditError(
+                f"{self.spec}: a chain can sum only once, and cannot both sum and detach, or detach twice."
+            )
 
     @property
     def spec(self) -> str:
@@ -35,6 +39,14 @@ class Chain(Defense):
     def links(self) -> Sequence[Defense]:
         return self._links
 
+    @property
+    def kind(self) -> str:
+        return next((step.kind for step in self.steps if step.kind != "series"), "series")
+
+    @property
+    def sees_fleet(self) -> bool:
+        return any(step.sees_fleet for step in self.steps)
+
     def clone(self) -> Self:
         return type(self)(self.links)
 
@@ -44,6 +56,12 @@ class Chain(Defense):
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         return _through(self.steps, readings, noise, groups)
 
+    def apply_to_fleet(self, fleet: Fleet, noise: NoiseSource, groups: Ints | None = None) -> Iterator[Readings]:
+        at = next(at for at, step in enumerate(self.steps) if step.sees_fleet)
+        prepared = _Prepared(fleet, self.steps[:at], noise) if at else fleet
+        for block in self.steps[at].apply_to_fleet(prepared, noise, groups):
+            yield _through(self.steps[at + 1 :], block, noise, None)
+
     def apply_to_group(self, parts: Iterable[Readings], noise: NoiseSource) -> Readings:
         at = next((at for at, step in enumerate(self.steps) if step.min_group_size), None)
         if at is None:
@@ -52,10 +70,7 @@ class Chain(Defense):
         return _through(self.steps[at + 1 :], self.steps[at].apply_to_group(prepared, noise), noise, np.zeros(1, int))
 
     def groups(self, households: int, columns: Mapping[str, Ids]) -> Ints | None:
-        found = [each for step in self.steps if (each := step.groups(households, columns)) is not None]
-        if len(found) > 1:
-            raise AuditError(f"{self.spec}: a chain can sum only once.")
-        return found[0] if found else None
+        return next((step.groups(households, columns) for step in self.steps if step.kind == "sums"), None)
 
     @property
     def group_columns(self) -> tuple[str, ...]:
@@ -81,7 +96,21 @@ class Chain(Defense):
 
 def _through(steps: Sequence[Defense], readings: Readings, noise: NoiseSource, groups: Ints | None) -> Readings:
     for step in steps:
-        homes, readings = len(readings), step.apply(readings, noise, groups)
-        if len(readings) < homes:  # summed, so each row is now a group
+        readings = step.apply(readings, noise, groups)
+        if step.kind == "sums":  # each row is now a group
             groups = np.arange(len(readings))
     return readings
+
+
+class _Prepared:
+    """A fleet whose homes pass through some steps as they are taken."""
+
+    def __init__(self, fleet: Fleet, steps: Sequence[Defense], noise: NoiseSource) -> None:
+        self.fleet, self.steps, self.noise = fleet, steps, noise
+        self.ids, self.first_day, self.days = fleet.ids, fleet.first_day, fleet.days
+        self.slots = _through(steps, fleet.take(np.arange(1)), NoNoise(), None).slots
+
+    def take(self, rows: Ints) -> Readings:
+        size = homes_per_block(self.fleet)  # the steps may shrink a block, so a large one is not held undefended
+        parts = (self.fleet.take(rows[start : start + size]) for start in range(0, len(rows), size))
+        return stacked(_through(self.steps, part, self.noise, None) for part in parts)

@@ -48,6 +48,7 @@ class Identifier(Component):
     """Places known homes and released rows in a common space. The harness matches them by Euclidean distance."""
 
     questions: ClassVar[tuple[str, ...]] = ("identify",)
+    kinds: ClassVar[tuple[str, ...]] = ("series",)
 
     @property
     def assumes(self) -> str:

@@ -25,6 +25,7 @@ class SumAttack(Component):
     """Scores every candidate against every sum. The harness chooses the pairs that count."""
 
     questions: ClassVar[tuple[str, ...]] = ("member",)
+    kinds: ClassVar[tuple[str, ...]] = ("sums",)
 
     @property
     def assumes(self) -> str:

@@ -26,6 +26,7 @@ class ModelMemberAttack(Component):
     """Tells a model's training homes from the other candidates."""
 
     questions: ClassVar[tuple[str, ...]] = ("member",)
+    kinds: ClassVar[tuple[str, ...]] = ("model",)
     assumes: ClassVar[str] = "the model, how it was trained, and every candidate's readings and truth"
     training_key: ClassVar[str] = "model"  # all of them attack the same trained model
 

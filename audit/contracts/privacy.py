@@ -1,10 +1,13 @@
-"""The exact privacy of Gaussian noise (Balle and Wang, 2018). A `shift` is the L2 sensitivity over the noise's σ."""
+"""The exact privacy of Gaussian noise (Balle and Wang, 2018).
+
+A `shift`, or μ, is the L2 sensitivity over the noise's σ. The shifts of several steps add in squares.
+"""
 
 import math
 from functools import cache
 
 from scipy.optimize import brentq
-from scipy.special import log_ndtr
+from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 
 def _delta(epsilon: float, shift: float) -> float:
@@ -23,3 +26,8 @@ def smallest_epsilon(*, shift: float, delta: float) -> float:
     if _delta(0, shift) <= delta:
         return 0.0
     return brentq(lambda epsilon: _delta(epsilon, shift) - delta, 0, shift * (shift + 40), maxiter=500)
+
+
+def pure_shift(epsilon: float) -> float:
+    """The shift that a pure ε counts as, beside other releases: 2 Φ⁻¹(e^ε / (1 + e^ε))."""
+    return float(-2 * ndtri_exp(log_expit(-epsilon)))

@@ -166,6 +166,12 @@ def join(parts: Iterable[Readings], households: int) -> Readings:
     return whole
 
 
+def stacked(parts: Iterable[Readings]) -> Readings:
+    """Blocks of any number of rows as one array."""
+    held = list(parts)
+    return held[0] if len(held) == 1 else join(held, sum(map(len, held)))
+
+
 def load(fleet: Fleet) -> Readings:
     """A whole fleet in memory."""
     return fleet if isinstance(fleet, Readings) else join(blocks(fleet), len(fleet.ids))

@@ -23,7 +23,7 @@ def evaluate(defense: Defense, grid: Grid, skips: Sequence[Skip], utility: Utili
     played, heatmaps = grid.rows(defense.spec, None), {}
     for secret, case in study.cases.items():
         played += grid.rows(defense.spec, secret)
-        if worth and not defense.training_rule and any("error" not in row for row in played):
+        if worth and defense.kind in ("series", "sums") and any("error" not in row for row in played):
             heatmaps[secret] = heatmap(study, case, defense, options)
 
     controls: list[Row] = []

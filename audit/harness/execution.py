@@ -75,7 +75,7 @@ def _needs_the_files(study: Study, cells: Batch) -> bool:
     homes = len(study.plain.fleet.ids)
     if study.truth_kind == "simulated" or homes == len(study.plain.rows):
         return False
-    return any(cell.broken or cell.defense.groups(homes, study.columns) is not None for cell in cells)
+    return any(cell.broken or cell.defense.kind == "sums" for cell in cells)
 
 
 def _on_cluster(study: Study, options: RunOptions, batches: Mapping[int, Batch]) -> Iterator[tuple[int, list[Row]]]:

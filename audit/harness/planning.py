@@ -13,6 +13,7 @@ from audit.options import RunOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from
 from audit.releases.audited import preview
+from audit.releases.contract import enforce_contract
 from audit.scoring.rows import Skip
 from audit.study.study import Study
 
@@ -48,6 +49,7 @@ def plan_cells(
 def _trial_error(study: Study, defense: Defense) -> BaseException | None:
     """Try the defense on a few homes. Bad usage stops the run; a plug-in's fault will fail its own rows."""
     try:
+        enforce_contract(defense, study.plain.readings)
         preview(study, defense)
         defense.guarantee(study.plain.fleet)
     except AuditError:

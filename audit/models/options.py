@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from audit.options import ComputeOptions, DataOptions, FileOptions, RunOptions
+from audit.hints import FileOptions
+from audit.options import ComputeOptions, DataOptions, RunOptions
 from audit.parameters import REQUIRED, param
 
 

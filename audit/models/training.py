@@ -38,10 +38,10 @@ def train(**given: Any) -> ModelFile:
     study = prepare_study(options, defense.group_columns)
     case = _case(study, attack)
     questions = _learnable(attack, case)
-    private = defense.training_rule is not None
+    private = defense.kind == "model"
     guarantee = defense.guarantee(case.readings) if private else None
     try:
-        attack.check(preview(study, defense)[0], str(case.secret))
+        attack.check(preview(study, defense), str(case.secret))
     except NotApplicable as reason:
         raise AuditError(f"{attack.name} cannot be trained on this: {reason}.") from None
 
@@ -86,7 +86,9 @@ def _chosen(options: TrainOptions) -> tuple[Attack, Defense]:
         raise AuditError(f"{attack.name} neither detects nor locates, so it has no model to save. Use audit run.")
     if type(attack).state is Attack.state or type(attack).restore is Attack.restore:
         raise AuditError(f"{attack.name} cannot be saved: it needs the methods state() and restore().")
-    if defense.training_rule and not attack.trains_privately:
+    if defense.kind not in attack.kinds:
+        raise AuditError(f"{defense.label} releases no row for each home, so there is nothing to train on.")
+    if defense.kind == "model" and not attack.trains_privately:
         raise AuditError(f"{attack.name} cannot be trained under {defense.name}: {attack.why_not_private}.")
     return attack, defense
 

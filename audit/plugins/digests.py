@@ -35,3 +35,8 @@ def _package_digest(package: str) -> str:
         if file.suffix in (".py", ".safetensors"):
             digest.update(file.read_bytes())
     return digest.hexdigest()
+
+
+def code_digest(defense: Component) -> str | None:
+    """Ties a verdict to the code of the defense that it was reached on."""
+    return source_digest(defense)

@@ -63,6 +63,12 @@ def verified(kind: str, cls: Any) -> type[Any]:
     return cls
 
 
+def is_built_in(component: Component) -> bool:
+    """Whether this is one of our own classes. A subclass is not: it may do anything."""
+    kind = "defense" if isinstance(component, Defense) else "attack"
+    return component.name in _built_in(kind) and type(component) is find(kind, component.name)
+
+
 def typed(component: Component) -> str:
     """The component's spec as it is typed in a command: a plug-in goes by its file."""
     return "+".join(

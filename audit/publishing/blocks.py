@@ -9,8 +9,9 @@ import numpy as np
 
 from audit.contracts import Defense, NoiseSource
 from audit.data.readings import Fleet, Ids, Ints, Readings, Subset, homes_per_block, numbered
+from audit.data.seeds import secure_generator
+from audit.publishing.exact_noise import ExactNoise
 from audit.publishing.ledger import NO_GROUP
-from audit.publishing.randomness import ExactNoise
 from audit.releases.blocks import Block, plan_blocks
 from audit.runtime.cluster import map_on_cluster
 from audit.runtime.progress import bars
@@ -55,4 +56,4 @@ def _packed(block: Block, fleet: Fleet) -> tuple[Block, Fleet]:
 
 def _release(defense: Defense, exact: bool, work: tuple[Block, Fleet]) -> Readings:
     block, fleet = work
-    return block.released(fleet, defense, ExactNoise() if exact else NoiseSource(np.random.default_rng()))
+    return block.released(fleet, defense, ExactNoise() if exact else NoiseSource(secure_generator()))

@@ -8,7 +8,7 @@ import audit
 from audit.contracts import Defense
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Ids, Readings
 from audit.errors import AuditError
-from audit.publishing.randomness import certified
+from audit.publishing.exact_noise import certified
 from audit.results.results import Results
 from audit.study.fingerprint import fingerprint, readings_digest
 

@@ -1,6 +1,7 @@
 from typing import Any
 
-from audit.options import ComputeOptions, FileOptions
+from audit.hints import FileOptions
+from audit.options import ComputeOptions
 from audit.parameters import REQUIRED, Parametrised, param
 
 

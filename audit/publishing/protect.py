@@ -78,7 +78,7 @@ def _chosen(options: ProtectOptions) -> Defense:
     defense, *more = defenses_from([options.defense])
     if more:
         raise AuditError("A release has one defense, so it takes no sweep.")
-    if defense.training_rule:
+    if defense.kind == "model":
         raise AuditError(f"{defense.name} protects a model, not readings. Use audit train --defense {defense.spec}.")
     if options.name_sums and not defense.group_columns:
         raise AuditError("--name-sums needs a defense that groups by a column, such as aggregate:by=feeder.")

@@ -12,7 +12,7 @@ import numpy as np
 
 from audit.data.readings import Fleet, Readings, load
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers.inspection import inspect
 from audit.readers.sources import read_sources
 from audit.readers.truth import Labels, read_runs

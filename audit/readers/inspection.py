@@ -9,7 +9,7 @@ import numpy as np
 from audit.data.files import check_outputs, write_whole
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Subset, blocks
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers.assembly import HomeError
 from audit.readers.sources import read_sources
 from audit.signatures import takes

@@ -11,7 +11,7 @@ import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers.clocks import Clock, zone_named
 from audit.readers.spill import Shelf
 from audit.readers.stamps import minutes_of, spell_minute

@@ -12,7 +12,7 @@ import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY, Readings, blocks
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers.assembly import Assembly
 from audit.readers.documents import Document, NoReadings, documents_at, naming
 from audit.readers.green_button import is_xml, read_green_button

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Floats, Ids, Ints
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers.cells import MISSING, Memo, distinct
 from audit.readers.clocks import Clock, wall_offsets, zone_named
 from audit.readers.documents import NoReadings, documents_at, naming

@@ -6,11 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from audit.contracts import Defense, Knowledge, NoiseSource, NoNoise
-from audit.data.readings import Fleet, Ints, Readings, Subset, join, numbered
+from audit.contracts import Defense, Knowledge, NoNoise
+from audit.data.readings import Fleet, Ints, Readings, Subset, numbered
 from audit.data.seeds import generator
-from audit.releases.blocks import Block, draw_groups, plan_blocks
-from audit.runtime.threads import map_in_threads
+from audit.releases.blocks import Block, draw_groups, release_in_memory
 from audit.study.splits import grouping_order
 from audit.study.study import Case, Study
 
@@ -22,7 +21,7 @@ class Release:
     defense: Defense
     case: Case
     readings: Readings  # shuffled, under pseudonyms
-    row_of_home: Ints  # for each home of the case
+    row_of_home: Ints  # for each home of the case; empty if the rows are detached
     group_sizes: Ints | None = None  # for each row, if the rows are sums
     row_of_member: Ints | None = None  # for each home of the whole fleet, if the rows are sums; -1 if in none of these
 
@@ -69,21 +68,20 @@ def make_release(study: Study, case: Case, defense: Defense, repeat: int = 0, dr
     row = np.arange(len(case.rows))
     if groups is not None:
         wanted, row = np.unique(groups[case.rows], return_inverse=True)
+        if defense.sees_fleet:  # its sums lean on each other, so all are made
+            wanted, row = np.unique(groups), np.unique(groups, return_inverse=True)[1][case.rows]
         members = np.flatnonzero(np.isin(groups, wanted))
         dense = np.searchsorted(wanted, groups[members])
         if len(members) > len(case.rows):
             fleet = Subset(case.fleet, members)
 
-    def release(block: Block) -> Readings:
-        rng = generator(study.seed, "noise", defense.spec, case.secret, repeat, draw, block.rows[0])
-        return block.released(fleet, defense, NoiseSource(rng))
-
-    count = row.max() + 1
-    released = join(map_in_threads(release, plan_blocks(fleet, dense)), count)
-
+    released = release_in_memory(defense, fleet, dense, study.seed, "noise", defense.spec, case.secret, repeat, draw)
+    count = len(released)
     order = generator(study.seed, "shuffle", defense.spec, case.secret).permutation(count)
     place = np.argsort(order)
     shuffled = Readings(released.kwh[order], numbered(count, "row-"), released.first_day)
+    if defense.kind == "detached":
+        return Release(defense, case, shuffled, np.empty(0, int))
     if dense is None:
         return Release(defense, case, shuffled, place[row])
     row_of_member = np.full(len(case.fleet.ids), -1)
@@ -91,9 +89,11 @@ def make_release(study: Study, case: Case, defense: Defense, repeat: int = 0, dr
     return Release(defense, case, shuffled, place[row], np.bincount(dense)[order], row_of_member)
 
 
-def preview(study: Study, defense: Defense) -> tuple[Readings, bool]:
-    """A few released rows and whether they are sums, so that a defense that does not fit fails at once."""
+def preview(study: Study, defense: Defense) -> Readings:
+    """A few released rows, so that a defense that does not fit fails at once. A detached one may need every home."""
+    if defense.kind == "detached":
+        return release_of(study, study.plain, defense).readings
     rows = np.arange(min(2, len(study.plain.rows)))
-    sums = groups_of(study, study.plain, defense) is not None
-    block = Block(rows, np.zeros(len(rows), int) if sums else None)
-    return block.released(study.plain.readings, defense, NoNoise()), sums
+    groups = groups_of(study, study.plain, defense)
+    block = Block(rows, None if groups is None else np.zeros(len(rows), int))
+    return block.released(study.plain.readings, defense, NoNoise())

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from audit.contracts import Defense
-from audit.options import FileOptions, RunOptions
+from audit.hints import FileOptions
+from audit.options import RunOptions
 from audit.plugins import registry
 from audit.scoring.rows import Row
 
@@ -51,9 +52,9 @@ def _command(options: RunOptions, defense: Defense, rows: Sequence[Row]) -> str:
     files = [_path(each, "READINGS") for each in options.data]
     flags = [(each.key, getattr(options, name)) for name, each in FileOptions.params.items()] if files else []
     flags.append(("defense", registry.typed(defense)))
-    if options.labels is not None and (defense.group_columns or defense.training_rule):
+    if options.labels is not None and (defense.group_columns or defense.kind == "model"):
         flags.append(("labels", _path(options.labels, "LABELS")))
-    if defense.training_rule:
+    if defense.kind == "model":
         start = ["train"]
         attack, secret = next(((row["attack"], row["secret"]) for row in rows if row.get("price")), ("cnn", None))
         flags += [("data", file) for file in files]

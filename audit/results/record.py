@@ -54,6 +54,7 @@ def build_record(
             "repeats": options.repeats,
             "max_risk": options.max_risk,
             "max_exposed": options.max_exposed,
+            "public": sorted(set(options.public)),
             "prevalence": options.prevalence,
             "whole_panel": options.whole_panel,
         },

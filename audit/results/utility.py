@@ -38,7 +38,9 @@ class Utility:
             return self.unknown(f"the defense failed with {type(error).__name__}")
 
     def _measured(self, defense: Defense) -> dict[str, Any]:
-        if defense.training_rule:
+        if defense.kind == "detached":
+            return self.unknown("its rows belong to no home")
+        if defense.kind == "model":
             return self.unknown("a model is released, not readings")
         release = release_of(self.study, self.case, defense)
         measures = load_errors(self._raw_load(release), fleet_load(release.readings, self.case.readings.slots))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audit.data.readings import MINUTES_PER_DAY, Fleet, Ints, Readings, Subset, Truth, load
+from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Ints, Readings, Subset, Truth, load
 from audit.data.seeds import generator
 from audit.errors import AuditError
 from audit.options import DataOptions
 from audit.simulator.fleets import FIRST_DAY, Planted, Simulation
 from audit.simulator.secrets import SECRETS
+from audit.study.few import choose_the_few
 from audit.study.labels import check_classes, label_columns
 from audit.study.study import Case, Study
 
@@ -45,11 +46,17 @@ def prepare_study(options: DataOptions, group_columns: Sequence[str] = ()) -> St
     if options.labels is not None or options.runs is not None:
         raise AuditError("--labels and --runs describe the homes of --data, which is missing.")
     fleet = simulation(options)
-    rows = _sample(fleet, None, np.ones(len(fleet.ids), bool), options.seed)
+    rows, few = _sample(fleet, None, np.ones(len(fleet.ids), bool), options.seed)
     readings, truths = fleet.take_with_truth(rows)
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
     return Study(
-        _plain(fleet, rows, readings), cases, "simulated", options.seed, options.folds, left_out=_left_out(fleet, rows)
+        _plain(fleet, rows, readings),
+        cases,
+        "simulated",
+        options.seed,
+        options.folds,
+        few,
+        left_out=_left_out(fleet, rows),
     )
 
 
@@ -65,7 +72,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
     labels = {secret: table.yes_no(column) for secret, column in names.items()} if table else {}
     labelled = np.isfinite([np.full(len(fleet.ids), np.nan), *labels.values()]).sum(0) > 0
 
-    rows = _sample(fleet, options.households, labelled, options.seed)
+    rows, few = _sample(fleet, options.households, labelled, options.seed)
     readings = load(fleet if len(rows) == len(fleet.ids) else Subset(fleet, rows))
     usable = np.flatnonzero(np.count_nonzero(~np.isnan(readings.kwh), (1, 2)) >= fleet.slots)
     left_out = _left_out(fleet, rows, len(rows) - len(usable))
@@ -90,7 +97,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
         with_secret, planted_truths = planted.take_with_truth(rows)
         cases[secret] = Case(secret, planted, rows, with_secret, planted_truths[secret])
     plain, truth_kind = _plain(fleet, rows, readings), "labelled" if truths else "planted"
-    return Study(plain, cases, truth_kind, options.seed, options.folds, columns, left_out, quality)
+    return Study(plain, cases, truth_kind, options.seed, options.folds, few, columns, left_out, quality)
 
 
 def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]:
@@ -102,11 +109,15 @@ def _plain(fleet: Fleet, rows: Ints, readings: Readings) -> Case:
     return Case(None, fleet, rows, readings, Truth(np.full(len(rows), np.nan, np.float32)))
 
 
-def _sample(fleet: Fleet, asked: int | None, preferred: np.ndarray, seed: int) -> Ints:
-    """As many homes as asked for and as fit, those with labels first."""
+def _sample(fleet: Fleet, asked: int | None, labelled: Bools, seed: int) -> tuple[Ints, dict[str, Ints] | None]:
+    """As many homes as asked for and as fit: the few first, then those with labels. Also the few, if it is a sample."""
     count = min(asked or len(fleet.ids), max(1, MAX_SAMPLE_CELLS // (fleet.days * fleet.slots)))
+    if count >= len(fleet.ids):
+        return np.arange(len(fleet.ids)), None
+    few, turn = choose_the_few(fleet, count), np.where(labelled, 1, 2)
+    turn[np.concatenate(list(few.values()))] = 0
     order = generator(seed, "sample").permutation(len(fleet.ids))
-    return np.sort(order[np.argsort(~preferred[order], kind="stable")][:count])
+    return np.sort(order[np.argsort(turn[order], kind="stable")][:count]), few
 
 
 def plantable(options: DataOptions) -> list[str]:

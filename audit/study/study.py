@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.data.readings import Fleet, Ids, Ints, Readings, Truth
+from audit.study.few import choose_the_few
 from audit.study.fingerprint import Digests, study_digests
 
 
@@ -30,6 +31,7 @@ class Study:
     truth_kind: str  # simulated, planted or labelled
     seed: int
     folds: int
+    chosen_few: dict[str, Ints] | None  # rows of the whole fleet, where a sample had to include them
     columns: dict[str, Ids] = field(default_factory=dict)  # for groups, a value for each home of the fleet
     left_out: dict[str, int] = field(default_factory=dict)
     quality: dict[str, Any] = field(default_factory=dict)
@@ -38,6 +40,14 @@ class Study:
     def digests(self) -> Digests:
         truths = {secret: case.truth for secret, case in self.cases.items()}
         return study_digests(self.plain.fleet, self.plain.rows, truths, given_runs=self.truth_kind == "labelled")
+
+    @cached_property
+    def few(self) -> dict[str, Ints]:
+        """The largest and the most unusual homes, as numbers among those under audit."""
+        rows = self.plain.rows
+        if self.chosen_few is None:
+            return choose_the_few(self.plain.readings, len(rows))
+        return {name: np.searchsorted(rows, each[np.isin(each, rows)]) for name, each in self.chosen_few.items()}
 
     def case(self, secret: str | None) -> Case:
         return self.plain if secret is None else self.cases[secret]
@@ -52,7 +62,7 @@ class Study:
 
         cases = {secret: alone(case) for secret, case in self.cases.items()}
         columns = {name: values[self.plain.rows] for name, values in self.columns.items()}
-        return replace(self, plain=alone(self.plain), cases=cases, columns=columns)
+        return replace(self, plain=alone(self.plain), cases=cases, columns=columns, chosen_few=self.few)
 
     def facts(self) -> dict[str, Any]:
         """The `data` part of the record."""

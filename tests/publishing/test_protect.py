@@ -14,7 +14,7 @@ import audit
 from audit.contracts import NoiseSource, NoNoise
 from audit.plugins.specs import defenses_from
 from audit.publishing import protect as protecting
-from audit.publishing.randomness import ExactNoise
+from audit.publishing.exact_noise import ExactNoise
 
 
 def protect(cli, defense, *more, out="out.parquet", source="in.parquet"):

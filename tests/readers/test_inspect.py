@@ -11,7 +11,7 @@ import pytest
 import audit
 from audit.data.readings import Readings, blocks
 from audit.data.writers import write_readings
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers import open_fleet, spill
 
 

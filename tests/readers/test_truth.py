@@ -7,7 +7,7 @@ import pytest
 from audit.data.readings import Readings
 from audit.data.writers import RUNS_HEADER, run_rows, write_rows
 from audit.errors import AuditError
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers import Labels, read_runs
 
 FLEET = Readings(np.zeros((4, 2, 24)), ["007", "07", "=1+1", "Süd"], date(2024, 7, 13))

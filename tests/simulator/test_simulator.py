@@ -3,7 +3,7 @@ import pytest
 
 import audit
 from audit.data.readings import load
-from audit.options import FileOptions
+from audit.hints import FileOptions
 from audit.readers import read_runs
 from audit.simulator.calendar import Calendar
 from audit.simulator.fleets import FIRST_DAY, Planted, Simulation

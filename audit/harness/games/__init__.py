@@ -6,4 +6,22 @@
 A game keeps the map from released rows to homes, and returns nothing about any single home.
 """
 
-GAMES = ("secret", "identify", "group_member", "model_member")
+from typing import Any
+
+from audit.contracts import Defense
+
+GAMES = ("secret", "identify", "group_member", "presence", "model_member")
+_RELEASES = {
+    "series": "a series for each home",
+    "sums": "sums",
+    "detached": "rows that belong to no home",
+    "model": "a model",
+}
+
+
+def wrong_kind(attack: Any, defense: Defense) -> str | None:
+    """Why the attack has no meaning for this kind of release, if it has none."""
+    if defense.kind in attack.kinds:
+        return None
+    taken = " or ".join(_RELEASES[kind] for kind in attack.kinds)
+    return f"it takes {taken}, and this defense releases {_RELEASES[defense.kind]}"

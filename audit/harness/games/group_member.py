@@ -11,6 +11,7 @@ from audit.contracts.member import SumAttack, SumKnowledge
 from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
+from audit.harness.games import wrong_kind
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
 from audit.releases.audited import groups_of, release_of
@@ -38,14 +39,17 @@ def plan(
     if (
         (not options.whole_panel or any(sums.values()))
         and not listed
+        and not options.public
         and len(study.plain.fleet.ids) >= 2 * CONTROL_SIZE
     ):
         sums = {control: _count_sums(study, control)} | sums
     for attack in asked:
         for defense, count in sums.items():
             skip = partial(Skip, attack.spec, defense.spec, question="member")
-            if not count:
-                yield skip("the release holds no sums")
+            if reason := wrong_kind(attack, defense):
+                yield skip(reason)
+            elif "membership" in options.public:
+                yield skip("who is in which sum was declared public")
             elif count == 1:
                 yield skip("with one sum, no home is known to be outside it", blocks=True)
             else:

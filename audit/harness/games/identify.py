@@ -13,8 +13,9 @@ from audit.data.readings import Bools, Floats, Ints, Readings, numbered
 from audit.data.seeds import generator
 from audit.errors import NotApplicable
 from audit.harness.cells import Cell, Progress
+from audit.harness.games import wrong_kind
 from audit.options import RunOptions
-from audit.releases.audited import Release, preview, release_of
+from audit.releases.audited import Release, release_of
 from audit.scoring.identify import score_identification
 from audit.scoring.rows import Row, Skip
 from audit.study.study import Study
@@ -39,10 +40,8 @@ def plan(
 
 
 def _check(study: Study, options: RunOptions, attack: Identifier, defense: Defense) -> None:
-    if defense.training_rule:
-        raise NotApplicable("a model has no series per home")
-    if preview(study, defense)[1]:
-        raise NotApplicable("a sum has no series per home")
+    if reason := wrong_kind(attack, defense):
+        raise NotApplicable(reason)
     if not any(_findable(study.plain.readings, search).any() for search in _searches(study, options, attack)):
         raise NotApplicable("no home has readings both on the days that it knows and on those that it searches")
 

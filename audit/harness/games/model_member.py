@@ -13,6 +13,7 @@ from audit.data.readings import Bools, Floats, Readings, Subset, Truth, numbered
 from audit.data.seeds import generator
 from audit.errors import AuditError
 from audit.harness.cells import Cell, Progress
+from audit.harness.games import wrong_kind
 from audit.options import RunOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from
@@ -29,11 +30,11 @@ def plan(
     study: Study, options: RunOptions, attacks: Sequence[Any], defenses: Sequence[Defense]
 ) -> Iterator[Cell | Skip]:
     asked = [attack for attack in attacks if isinstance(attack, ModelMemberAttack)]
-    private = [defense for defense in defenses if defense.training_rule]
+    private = [defense for defense in defenses if defense.kind == "model"]
     for attack in asked:
         for defense in defenses[1:]:
-            if not defense.training_rule:
-                yield Skip(attack.spec, defense.spec, "this defense releases readings, not a model", "member")
+            if reason := wrong_kind(attack, defense):
+                yield Skip(attack.spec, defense.spec, reason, "member")
     if private:
         named = {attack.name for attack in asked}
         asked += attacks_from([name for name in ATTACKS if name not in named], options.effort)  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ from audit.data.readings import Floats, Ints, homes_per_block
 from audit.data.seeds import generator
 from audit.errors import AuditError, NotApplicable
 from audit.harness.cells import Cell, Progress
+from audit.harness.games import wrong_kind
 from audit.harness.games.redraws import exposed_over_draws
 from audit.options import RunOptions
 from audit.plugins.specs import attacks_from
@@ -38,9 +39,10 @@ def plan(
     for secret, case in study.cases.items() if asked else ():
         lacking = {question: _lacking_truth(case, question, options.folds) for question in questions}
         for defense in defenses:
-            _check_groups(study, case, defense)
+            too_few = _too_few_sums(study, case, defense)
+            missing = {question: too_few or why for question, why in lacking.items()}
             for attack in asked + baselines:
-                planned = _plan_one(study, options, attack, defense, secret, lacking)
+                planned = _plan_one(study, options, attack, defense, secret, missing)
                 if attack.spec in named:
                     yield from planned
                 elif defense.spec == "none" or not attack.guesses:
@@ -57,11 +59,13 @@ def _plan_one(
 ) -> Iterator[Cell | Skip]:
     skip = partial(Skip, attack.spec, defense.spec, secret=secret)
     try:
-        if defense.training_rule and not attack.trains_privately:
+        if reason := wrong_kind(attack, defense):
+            raise NotApplicable(reason)
+        if defense.kind == "model" and not attack.trains_privately:
             raise NotApplicable(attack.why_not_private)
-        attack.check(preview(study, defense)[0], secret)
-    except NotApplicable as reason:
-        yield skip(str(reason))
+        attack.check(preview(study, defense), secret)
+    except NotApplicable as why_not:
+        yield skip(str(why_not))
         return
     except AuditError:
         raise
@@ -70,7 +74,7 @@ def _plan_one(
         return
     for question in attack.questions:
         if why := lacking[question]:
-            yield skip(why, question, blocks=not defense.training_rule)
+            yield skip(why, question, blocks=defense.kind != "model")
     if questions := tuple(question for question in attack.questions if not lacking[question]):
         yield Cell("secret", attack, defense, questions, secret)
 
@@ -92,10 +96,11 @@ def _lacking_truth(case: Case, question: str, folds: int) -> str | None:
     return None
 
 
-def _check_groups(study: Study, case: Case, defense: Defense) -> None:
+def _too_few_sums(study: Study, case: Case, defense: Defense) -> str | None:
     groups = groups_of(study, case, defense)
     if groups is not None and len(np.unique(groups[case.rows])) < 2:
-        raise AuditError(f"Too few homes: {defense.spec} gives one sum, and it takes two to train and to test.")
+        return "there is only one sum, and it takes two to train and to test"
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +138,7 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
             redraw = partial(make_release, study, case, cell.defense, cell.repeat)
             score: Callable[..., Scored] = partial(_detect, redraw=redraw) if question == "detect" else _locate
             rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
-            if cell.defense.training_rule:
+            if cell.defense.kind == "model":
                 rows[-1]["price"] = True
             if question == "locate" and not cell.attack.guesses:
                 fitted = [(each.attack, each.test) for each in trials[cell]]

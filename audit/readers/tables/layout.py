@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from audit.errors import AuditError
-from audit.options import Hints
+from audit.hints import Hints
 from audit.readers.cells import as_numpy, coded, distinct
 from audit.readers.documents import NoReadings
 from audit.readers.tables.columns import Column, listed

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
-from audit.options import Hints
+from audit.hints import Hints
 from audit.readers.cells import Memo, distinct, filled_down
 from audit.readers.documents import NoReadings
 from audit.readers.grids import Batch

@@ -114,8 +114,8 @@ def test_what_cannot_apply_is_skipped_with_its_reason():
     record = audit.run(attacks=["linkage", "uniqueness"], defenses=["aggregate"], **SMALL | {"days": 1}).record
     assert [(skip["reason"], skip["blocks"]) for skip in record["skipped"]] == [
         ("a single day has no two halves", False),
-        ("a sum has no series per home", False),
-        ("a sum has no series per home", False),
+        ("it takes a series for each home, and this defense releases sums", False),
+        ("it takes a series for each home, and this defense releases sums", False),
     ]
 
 
