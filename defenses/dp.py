@@ -18,6 +18,7 @@ from audit.errors import AuditError
 from defenses.aggregate import Aggregate
 from defenses.coarsen import Coarsen
 from defenses.none import NoDefense
+from defenses.private.account import refuse_after_mixing, refuse_after_private
 
 MAX_KW = 300  # a day of this is still exact to the watt-hour in float32
 MAX_SCALE_KWH = 1e12  # noise must fit the sampler's 64-bit watt-hours
@@ -96,8 +97,7 @@ class Dp(Defense):
 
     def placed_after(self, earlier: Sequence[Defense]) -> list[Defense]:
         """After a sum, the clipping moves ahead of it, since it is one home's share that must be bounded."""
-        if any(isinstance(step, PrivateSum) or (isinstance(step, Dp) and step.epsilon) for step in earlier):
-            raise AuditError(f"{self.name} follows a step that is already private. Keep one of the two.")
+        refuse_after_private(self, earlier)
         at = next((at for at, step in enumerate(earlier) if isinstance(step, Aggregate)), len(earlier))
         for step in earlier[:at]:
             self._check_reach(step)
@@ -111,11 +111,8 @@ class Dp(Defense):
         return [*earlier[:at], *earlier[at + 1 :], *(sums or [self])]
 
     def _check_reach(self, step: Defense) -> None:
-        if step.reach is None:
-            raise AuditError(
-                f"{step.name} before {self.name} could void the guarantee: it declares no reach, so it may mix homes."
-            )
-        if UNITS.index(step.reach) > UNITS.index(self.unit):
+        refuse_after_mixing(self, step)
+        if UNITS.index(str(step.reach)) > UNITS.index(self.unit):
             raise AuditError(
                 f"unit={self.unit} after {step.name} would void the guarantee, since {step.name} spreads one "
                 f"{self.unit} over many. Use unit={step.reach}, or put {step.name} after {self.name}."
@@ -129,7 +126,7 @@ class PrivateSum(Aggregate):
 
     def __init__(self, dp: Dp, **grouping: Any) -> None:
         super().__init__(**grouping)
-        self.dp = dp
+        self.dp, self.epsilon = dp, dp.epsilon
 
     def apply_to_group(self, parts: Iterable[Readings], noise: NoiseSource) -> Readings:
         wh: Any = 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.data.readings import Floats
+from audit.data.readings import Floats, Ints
 
 
 class NoiseSource:
@@ -29,6 +29,10 @@ class NoiseSource:
         noisy += kwh
         return noisy
 
+    def whole_gaussian(self, values: Ints, sd: float) -> Ints:
+        """Whole numbers with independent Gaussian noise in whole numbers added."""
+        return values + np.rint(self.rng.normal(0, sd, values.shape)).astype(np.int64)
+
 
 class NoNoise(NoiseSource):
     """Adds no noise, which leaves a defense's deterministic steps."""
@@ -41,3 +45,6 @@ class NoNoise(NoiseSource):
 
     def laplace(self, kwh: Floats, scale_kwh: float) -> Floats:
         return kwh
+
+    def whole_gaussian(self, values: Ints, sd: float) -> Ints:
+        return values

@@ -1,6 +1,5 @@
 """The noise of a real release that has a guarantee, from OpenDP's exact samplers."""
 
-from collections.abc import Callable
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -14,7 +13,7 @@ from audit.errors import AuditError
 
 # A discrete Gaussian whose σ² is larger by this much is, to 1e-33 a value, a random rounding of the continuous
 # one (Peikert, 2010), so the analytic guarantee carries over.
-_ROUNDING_VARIANCE_WH2 = 4.0
+_ROUNDING_VARIANCE = 4.0
 _SAMPLES_AT_ONCE = 100_000
 
 
@@ -31,55 +30,67 @@ def _opendp() -> ModuleType:
     return opendp
 
 
-def _measurement(mechanism: str, scale_kwh: float) -> Any:
+def _measurement(mechanism: str, scale: float) -> Any:
+    """OpenDP's sampler for whole numbers, with σ or b in those numbers."""
     opendp = _opendp()
-    watt_hours = opendp.domains.vector_domain(opendp.domains.atom_domain(T="i64"))
+    whole_numbers = opendp.domains.vector_domain(opendp.domains.atom_domain(T="i64"))
     if mechanism == "laplace":
-        return opendp.measurements.make_laplace(watt_hours, opendp.metrics.l1_distance(T="i64"), 1000 * scale_kwh)
-    scale_wh = ((1000 * scale_kwh) ** 2 + _ROUNDING_VARIANCE_WH2) ** 0.5
-    return opendp.measurements.make_gaussian(watt_hours, opendp.metrics.l2_distance(T="f64"), scale_wh)
+        return opendp.measurements.make_laplace(whole_numbers, opendp.metrics.l1_distance(T="i64"), scale)
+    widened = (scale**2 + _ROUNDING_VARIANCE) ** 0.5
+    return opendp.measurements.make_gaussian(whole_numbers, opendp.metrics.l2_distance(T="f64"), widened)
 
 
 class ExactNoise(NoiseSource):
-    """OpenDP's exact samplers on whole watt-hours. The low bits of floating-point noise would betray the value."""
+    """OpenDP's exact samplers on whole numbers. The low bits of floating-point noise would betray the value."""
 
     def __init__(self) -> None:
         super().__init__(secure_generator())
 
     def gaussian(self, kwh: Floats, sd_kwh: float) -> Floats:
-        return _noised(kwh, _measurement("gaussian", sd_kwh))
+        return _noised_kwh(kwh, "gaussian", sd_kwh)
 
     def laplace(self, kwh: Floats, scale_kwh: float) -> Floats:
-        return _noised(kwh, _measurement("laplace", scale_kwh))
+        return _noised_kwh(kwh, "laplace", scale_kwh)
+
+    def whole_gaussian(self, values: Ints, sd: float) -> Ints:
+        return _noised(values.ravel(), "gaussian", sd).reshape(values.shape)
 
 
-def _noised(kwh: Floats, measurement: Callable[[Ints], list[int]]) -> Floats:
+def _noised_kwh(kwh: Floats, mechanism: str, scale_kwh: float) -> Floats:
     noisy, present = kwh.astype(np.float64), ~np.isnan(kwh)
     wh = np.rint(1000 * noisy[present]).astype(np.int64)
-    for start in range(0, len(wh), _SAMPLES_AT_ONCE):
-        part = wh[start : start + _SAMPLES_AT_ONCE]
+    noisy[present] = _noised(wh, mechanism, 1000 * scale_kwh) / 1000
+    return noisy
+
+
+def _noised(values: Ints, mechanism: str, scale: float) -> Ints:
+    measurement, noisy = _measurement(mechanism, scale), values.astype(np.int64)
+    for start in range(0, len(noisy), _SAMPLES_AT_ONCE):
+        part = noisy[start : start + _SAMPLES_AT_ONCE]
         part[:] = measurement(part)
-    noisy[present] = wh / 1000
     return noisy
 
 
 def certified(guarantee: dict[str, Any]) -> dict[str, float | None] | None:
     """The ε that OpenDP's own privacy map gives the sampler. For Gaussian noise it goes by zCDP, which is looser."""
     opendp = _opendp()
-    if "household_sensitivity_kwh" not in guarantee:  # a plug-in's
+    if "grid_steps" in guarantee:  # the looks of an account compose to one with the same μ
+        steps = guarantee["grid_steps"]
+        scale, asked, household = steps / guarantee["mu"], steps, steps
+    elif "household_sensitivity_kwh" in guarantee:
+        in_kwh = ("noise_scale_kwh", "sensitivity_kwh", "household_sensitivity_kwh")
+        scale, asked, household = (1000 * guarantee[key] for key in in_kwh)
+    else:  # a plug-in's
         return None
-    measurement = _measurement(guarantee["mechanism"], guarantee["noise_scale_kwh"])
+    measurement = _measurement(guarantee["mechanism"], scale)
 
-    def epsilon(sensitivity_kwh: float) -> float | None:
+    def epsilon(sensitivity: float) -> float | None:
         if guarantee["mechanism"] == "laplace":
-            return measurement.map(round(1000 * sensitivity_kwh))
+            return measurement.map(round(sensitivity))
         try:
-            profile = opendp.combinators.make_zCDP_to_approxDP(measurement).map(1000 * sensitivity_kwh)
+            profile = opendp.combinators.make_zCDP_to_approxDP(measurement).map(float(sensitivity))
             return profile.epsilon(guarantee["delta"])
         except opendp.OpenDPException:  # it overflows for an ε in the thousands
             return None
 
-    return {
-        "epsilon": epsilon(guarantee["sensitivity_kwh"]),
-        "household_epsilon": epsilon(guarantee["household_sensitivity_kwh"]),
-    }
+    return {"epsilon": epsilon(asked), "household_epsilon": epsilon(household)}
