@@ -13,6 +13,7 @@ REGISTRY = {
     "linkage": "attacks.identify.linkage:Linkage",
     "uniqueness": "attacks.identify.uniqueness:Uniqueness",
     "group-member": "attacks.member.sums:GroupMember",
+    "presence": "attacks.member.presence.attack:Presence",
     "loss-threshold": "attacks.member.models:LossThreshold",
     "lira": "attacks.member.models:Lira",
     "all-positive": "attacks.baselines:AllPositive",
@@ -27,4 +28,5 @@ PANEL = (
     "linkage:first_half=released/raw",
     "uniqueness:known=readings/week/all",
     "group-member:knows=everyone/target",
+    "presence",
 )
