@@ -7,78 +7,109 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense, NoNoise
-from audit.data.readings import Floats, Readings, Subset, homes_per_block
+from audit.data.readings import Fleet, Floats, Subset, blocks, homes_per_block
 from audit.releases.audited import Release, release_of
 from audit.releases.blocks import group_rule
-from audit.scoring.utility import Measure, bill_errors, fleet_load, load_errors, monthly_bills, titled, utility_loss
+from audit.scoring.utility import likeness, published
+from audit.scoring.utility.bills import bill_errors, monthly_bills
+from audit.scoring.utility.measures import Measure, evenly_spaced, gaps_as_zero, priced, size
+from audit.scoring.utility.rounding import MIN_HOMES, TOO_FEW, Rounding, energies_kwh, percent
 from audit.study.study import Study
 
 log = logging.getLogger("audit")
 
+OUTSIDE_THE_GUARANTEE = (
+    "The utility figures come from the raw readings and are outside the guarantee. "
+    "They are rounded so that none gives a single home's energy away."
+)
+
 
 class Utility:
-    """The load is that of every released home. Bills are those of a sample, one block of homes."""
+    """Prices the defenses of one study."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.case = study, study.plain
-        homes = len(self.case.rows)
-        self.billed = np.linspace(0, homes - 1, min(homes, homes_per_block(self.case.readings))).astype(int)
 
     @staticmethod
-    def unknown(reason: str) -> dict[str, Any]:
-        return {"utility": titled({}, reason), "utility_loss": None, "group_rule": None}
+    def unknown(reason: str, kind: str = "series") -> dict[str, Any]:
+        """The part of an entry for a release that cannot be priced."""
+        titles = likeness.TITLES if kind == "detached" else published.TITLES
+        return priced(titles, {}, reason) | {"group_rule": None}
 
     def of(self, defense: Defense) -> dict[str, Any]:
-        """`utility`, `utility_loss` and `group_rule`, for the defense's entry in the record."""
+        """`utility`, `utility_loss`, `group_rule` and under a guarantee `utility_note`, for the defense's entry."""
+        if defense.kind == "model":
+            return self.unknown("a model is released, not readings")
         try:
-            return self._measured(defense)
+            note = {"utility_note": OUTSIDE_THE_GUARANTEE} if defense.guarantee(self.case.fleet) else {}
+            return self._measured(release_of(self.study, self.case, defense)) | note
         except (Exception, SystemExit) as error:  # a plug-in that fails must not cost the other results
             log.warning("The utility of %s is not known: %r", defense.spec, error)
             log.debug("The failure in full:", exc_info=True)
-            return self.unknown(f"the defense failed with {type(error).__name__}")
+            return self.unknown(f"the defense failed with {type(error).__name__}", defense.kind)
 
-    def _measured(self, defense: Defense) -> dict[str, Any]:
+    def _measured(self, release: Release) -> dict[str, Any]:
+        defense, members = release.defense, release.row_of_member
         if defense.kind == "detached":
-            return self.unknown("its rows belong to no home")
-        if defense.kind == "model":
-            return self.unknown("a model is released, not readings")
-        release = release_of(self.study, self.case, defense)
-        measures = load_errors(self._raw_load(release), fleet_load(release.readings, self.case.readings.slots))
-        rule = None
-        if release.row_of_member is None:
-            bills = monthly_bills(release.readings.take(release.row_of_home[self.billed]))
-            measures |= bill_errors(self._raw_bills, bills)
-        else:
-            all_loaded = len(self.case.rows) == len(self.case.fleet.ids)
-            rule = group_rule(defense, self.case.readings if all_loaded else self.case.fleet, release.row_of_member)
-        if defense.guarantee(self.case.fleet) and measures["load_curve"]["value"] is not None:
+            return likeness.detached_utility(self.case.readings, release.readings) | {"group_rule": None}
+        rule = {"group_rule": None if members is None else group_rule(defense, self._fleet, members)}
+        if np.count_nonzero(self._energies_kwh) < MIN_HOMES:
+            return self.unknown(TOO_FEW) | rule
+        if np.isinf(release.readings.kwh).any():
+            return self.unknown("the release holds values that are not finite") | rule
+        measures = self._of_series(release) if members is None else self._of_sums(release, members)
+        # A defense that sees the fleet chooses its bounds by it, so a sample would not show its clipping.
+        if defense.guarantee(self.case.fleet) and not defense.sees_fleet:
             self._add_clipping_bias(measures["load_curve"], defense)
-        utility = titled(measures, "a sum has no series per home")
-        if not np.isfinite([each["value"] or 0 for each in utility.values()]).all():
-            return self.unknown("the release holds values that are not finite")
-        return {"utility": utility, "utility_loss": utility_loss(utility), "group_rule": rule}
+        return priced(published.TITLES, measures, "a sum has no series per home") | rule
 
-    def _raw_load(self, release: Release) -> Floats:
-        if release.row_of_member is None or (release.row_of_member >= 0).sum() == len(self.case.rows):
-            return self._sampled_load
-        return fleet_load(Subset(self.case.fleet, np.flatnonzero(release.row_of_member >= 0)), self.case.fleet.slots)
+    def _of_series(self, release: Release) -> dict[str, Measure]:
+        true, released = self.case.readings, Subset(release.readings, release.row_of_home)
+        rounded, sample = Rounding.of(self._energies_kwh), self._sample
+        forecast = published.forecast_error(true.take(sample), released.take(sample), self._rounding(sample))
+        bills = bill_errors(self._raw_bills, _bills(released), rounded)
+        return bills | published.curve_errors(true, released, 1, rounded) | {"forecast": forecast}
 
-    @cached_property
-    def _sampled_load(self) -> Floats:
-        return fleet_load(self.case.readings, self.case.readings.slots)
-
-    @cached_property
-    def _sample(self) -> Readings:
-        return self.case.readings.take(self.billed)
-
-    @cached_property
-    def _raw_bills(self) -> Floats:
-        return monthly_bills(self._sample)
+    def _of_sums(self, release: Release, row_of_member: np.ndarray) -> dict[str, Measure]:
+        true, released = published.true_sums(self._fleet, row_of_member), release.readings
+        homes_per_row = int(np.median(np.bincount(row_of_member[row_of_member >= 0])))
+        sample = evenly_spaced(len(true), max(MIN_HOMES, homes_per_block(true)))
+        rounded = self._rounding(np.isin(release.row_of_home, sample))
+        forecast = published.forecast_error(true.take(sample), released.take(sample), rounded)
+        curves = published.curve_errors(true, released, homes_per_row, Rounding.of(self._energies_kwh))
+        return curves | {"forecast": forecast}
 
     def _add_clipping_bias(self, load_curve: Measure, defense: Defense) -> None:
         """The part of the bias that no size of group averages away."""
-        raw = fleet_load(self._sample, 1)
-        if raw.any():
-            quiet = fleet_load(defense.apply(self._sample, NoNoise(), np.zeros(len(self.billed), int)), 1)
-            load_curve["clipping_bias"] = bias = float((quiet - raw).sum() / np.abs(raw).sum())
-            load_curve["note"] += f", and by {bias:+,.1%} from clipping alone"
+        sample = self.case.readings.take(self._sample)
+        raw = gaps_as_zero(sample.kwh)
+        if load_curve["value"] is not None and raw.any():
+            quiet = gaps_as_zero(defense.apply(sample, NoNoise(), np.zeros(len(sample), int)).kwh)
+            excess = float(quiet.sum(dtype=np.float64) - raw.sum(dtype=np.float64))
+            load_curve["clipping_bias"] = bias = self._rounding(self._sample)(excess / size(raw))
+            load_curve["note"] += f", and by {percent(bias, '+')} from clipping alone"
+
+    def _rounding(self, homes: np.ndarray) -> Rounding:
+        return Rounding.of(self._energies_kwh[homes])
+
+    @property
+    def _fleet(self) -> Fleet:
+        """Every home, from memory if they are all there."""
+        return self.case.readings if len(self.case.rows) == len(self.case.fleet.ids) else self.case.fleet
+
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        """One block of homes, for the measures that take long."""
+        return evenly_spaced(len(self.case.rows), max(MIN_HOMES, homes_per_block(self.case.readings)))
+
+    @cached_property
+    def _energies_kwh(self) -> Floats:
+        return energies_kwh(self.case.readings)
+
+    @cached_property
+    def _raw_bills(self) -> Floats:
+        return _bills(self.case.readings)
+
+
+def _bills(fleet: Fleet) -> Floats:
+    return np.concatenate([monthly_bills(block) for block in blocks(fleet)])
