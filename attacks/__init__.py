@@ -9,7 +9,7 @@ REGISTRY = {
     "nilm-rectangles": "attacks.segmentation.nilm_rectangles:NilmRectangles",
     "single-load": "attacks.segmentation.single_load:SingleLoad",
     "synthnet": "attacks.synthnet:SynthNet",
-    "trees": "attacks.trees:Trees",
+    "trees": "attacks.trees.attack:Trees",
     "linkage": "attacks.identify.linkage:Linkage",
     "uniqueness": "attacks.identify.uniqueness:Uniqueness",
     "group-member": "attacks.member.sums:GroupMember",

@@ -15,6 +15,7 @@ from audit.data.readings import Bools, Floats, Readings, blocks
 LONGEST_RUN_HOURS = 12
 HEIGHTS_KW = (0.1, 0.2, 0.3, 0.5, 0.8)
 TUNING_HOMES = 48
+LEAST_FILL = 0.6  # of a rectangle's power, that a reading must reach to be part of it
 
 # Every fold trains on the same release, so its features are worked out once.
 _FEATURES: WeakKeyDictionary[Readings, dict[str, Tensor]] = WeakKeyDictionary()
@@ -63,7 +64,7 @@ class Morph(Attack):
         lasting = open_in_time(above, self.hours)
         bridged = -_opened(-lasting, 2)  # over a skipped day
         height = open_in_time(_opened(bridged, self.days), self.hours)
-        return height * (lasting > 0.6 * height), above
+        return height * (lasting > LEAST_FILL * height), above
 
     def _features(self, release: Readings) -> Tensor:
         parts = []

@@ -1,6 +1,7 @@
 """Series as points, for the attacks that compare them."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from audit.data.readings import Floats, Readings
 
@@ -31,5 +32,10 @@ def zero_gaps(values: Floats) -> Floats:
 
 def quantiles(values: Floats, shares: Floats) -> Floats:
     """Of each row, over what is not NaN; 0 for an empty row."""
-    last = np.maximum(np.count_nonzero(~np.isnan(values), 1) - 1, 0)
-    return zero_gaps(np.take_along_axis(np.sort(values), np.rint(last[:, None] * shares).astype(int), 1))
+    return zero_gaps(sorted_quantiles(np.sort(values), shares))
+
+
+def sorted_quantiles(ordered: Floats, shares: ArrayLike) -> Floats:
+    """Along the last axis, which is sorted and so ends with its gaps. Many times as fast as `np.nanquantile`."""
+    last = np.count_nonzero(~np.isnan(ordered), -1, keepdims=True).clip(1) - 1
+    return np.take_along_axis(ordered, np.rint(last * shares).astype(int), -1)

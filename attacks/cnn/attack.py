@@ -9,12 +9,13 @@ from torch import Tensor
 
 from attacks.cnn.heatmaps import Heatmaps, onto_grid
 from attacks.cnn.network import Networks
-from attacks.cnn.training import plan_lesson, steps_per_epoch, train
+from attacks.cnn.training import plan_training, steps_per_epoch, train
 from audit.contracts import Attack, Knowledge, State, param
 from audit.contracts.model_file import ModelFile, blaming
 from audit.data.readings import Floats, Readings, blocks
 from audit.errors import AuditError
 
+LINEAR_RATE = 0.015  # at the first step
 NOAM_SIZE, NOAM_WARM_UP_EPOCHS = 1000, 15
 VIEWS, SCORED_VIEWS = 16, 4
 PUBLIC_SCALE_KW = (0.3, 0.5)  # a private model may take no centre or spread from its data
@@ -71,9 +72,8 @@ class PoolCnn(Attack):
             rule, release = knowledge.defense.training_rule, knowledge.release
             grid = onto_grid(torch.empty(0, release.days, release.slots)).shape
             steps = steps_per_epoch(len(knowledge.labelled()[0]))
-            alike.setdefault((attack.training_key, grid, steps, rule and rule.clip_norm), []).append(
-                (attack, knowledge)
-            )
+            shape = (attack.training_key, grid, steps, rule and rule.clip_norm)
+            alike.setdefault(shape, []).append((attack, knowledge))
         for together in alike.values():
             together[0][0]._train(together)
         for same in twins.values():
@@ -105,27 +105,26 @@ class PoolCnn(Attack):
         maps = Heatmaps(torch.cat(images), VIEWS if self.shift else 1)
         del images
 
-        lessons = []
+        plans = []
         for _, knowledge in jobs:
             network = Networks.fresh(knowledge.rng, (maps.images.shape[1], maps.images.shape[2]), private, device)
             if donor:
                 network.adopt_features(donor.network_)
             labels, rule = knowledge.labelled()[1], knowledge.defense.training_rule
-            lessons.append(
-                plan_lesson(network, placed[knowledge], labels, maps.views, self.epochs, knowledge.rng, rule)
-            )
+            rows = placed[knowledge]
+            plans.append(plan_training(network, rows, labels, maps.views, self.epochs, knowledge.rng, rule))
 
         def progress(share_done: float) -> None:
             for _, knowledge in jobs:
                 knowledge.progress(share_done)
 
-        trained = train(maps, lessons, self.rates(len(lessons[0].batches)), donor is not None, progress)
+        trained = train(maps, plans, self._rates(len(plans[0].batches)), donor is not None, progress)
         for (attack, _), network in zip(jobs, trained, strict=True):
             attack.network_ = network
 
-    def rates(self, steps: int) -> Floats:
+    def _rates(self, steps: int) -> Floats:
         if self.schedule == "linear":
-            return 0.015 * (1 - np.arange(steps) / steps)
+            return LINEAR_RATE * (1 - np.arange(steps) / steps)
         epoch = 1.0 + np.arange(steps) * self.epochs // steps
         return NOAM_SIZE**-0.5 * np.minimum(epoch * NOAM_WARM_UP_EPOCHS**-1.5, epoch**-0.5)
 
@@ -141,14 +140,12 @@ class PoolCnn(Attack):
 
     def _evaluate(self, release: Readings) -> tuple[Tensor, Tensor]:
         """Features and log odds. A shorter period than in training is repeated, a longer one averaged in parts."""
-        starts = np.linspace(0, max(0, release.days - self.days_), -(-release.days // self.days_)).astype(int)
+        starts = np.linspace(0, max(0, release.days - self.days_), -(-release.days // self.days_), dtype=int)[:, None]
         found, views = [], SCORED_VIEWS if self.shift else 1
         for block in blocks(release):
-            windows = (
-                [block]
-                if block.days == self.days_
-                else [block.with_kwh(block.kwh[:, (start + np.arange(self.days_)) % block.days]) for start in starts]
-            )
+            windows = [block]
+            if block.days != self.days_:
+                windows = [block.with_kwh(block.kwh[:, days % block.days]) for days in starts + np.arange(self.days_)]
             images = [_images(window, self.scale_kw_, self.network_.weights.device) for window in windows]
             results = zip(*(self.network_.evaluate(Heatmaps(each, views)) for each in images), strict=True)
             found.append([torch.stack(each).mean(0) for each in results])

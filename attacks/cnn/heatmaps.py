@@ -20,6 +20,8 @@ def onto_grid(kw: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Heatmaps:
+    """The inputs of the pool CNN. A view is never stored: the kernels read it from its heatmap."""
+
     images: Tensor  # home × time of day × day
     views: int = 1  # view 0 is the heatmap itself, and the others are rolled along both axes
 

@@ -14,6 +14,8 @@ intrinsic: Any = extending.intrinsic  # its stubs take the typing context for an
 
 
 class Lanes(types.Type):
+    """Numba's type for a vector of `count` floats."""
+
     def __init__(self, count: int) -> None:
         self.count, self.ir = count, ir.VectorType(ir.FloatType(), count)
         super().__init__(f"Lanes{count}")

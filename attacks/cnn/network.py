@@ -147,9 +147,9 @@ class Networks:
         size = 64 if maps.images.is_cuda else min(count, 32)  # a GPU sets itself up anew for each size
         for start in range(0, count, size):
             wanted = torch.arange(start, start + size, device=self.weights.device).clamp(max=count - 1)
-            weights, looks = self.spread(self.weights, wanted[:, None])
+            weights, asked = self.spread(self.weights, wanted[:, None])
             layers = self.layers(weights)
-            found = self.features(layers, maps, looks // maps.views, looks % maps.views, training=False)
+            found = self.features(layers, maps, asked // maps.views, asked % maps.views, training=False)
             features.append(found.flatten(0, 1))
             odds.append(self.logits(layers, found, None).diff().flatten())
         feature_means, mean_odds = (

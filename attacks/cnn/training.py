@@ -1,6 +1,6 @@
-"""The one training loop, for any number of networks at once, on either device, private or not."""
+"""Training any number of pool CNNs at once, on either device, private or not."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ from torch.nn import functional as F
 
 from attacks.cnn.heatmaps import Heatmaps
 from attacks.cnn.network import HIDDEN, Networks
-from attacks.engine.graphs import graphed
 from attacks.engine.memory import keeping_freed_memory
+from attacks.engine.optimisers import Adam
 from attacks.engine.privacy import GradientNoise, clipped_sum, poisson_batches
+from attacks.engine.steps import steps
 from audit.contracts.training import TrainingRule
 from audit.data.readings import Bools, Floats, Ints
 
@@ -23,7 +24,7 @@ _BYTES_PER_PIXEL = 48  # of activations and their gradients, with room for the l
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingPlan:
     """One network, and everything that is random in its training, drawn beforehand from its own generator."""
 
     network: Networks
@@ -34,10 +35,11 @@ class Lesson:
 
 
 def steps_per_epoch(homes: int) -> int:
+    """The last batch of an epoch counts as a whole one."""
     return -(-homes // BATCH)
 
 
-def plan_lesson(
+def plan_training(
     network: Networks,
     rows: Ints,
     labels: Bools,
@@ -45,16 +47,17 @@ def plan_lesson(
     epochs: int,
     rng: np.random.Generator,
     rule: TrainingRule | None,
-) -> Lesson:
+) -> TrainingPlan:
+    """Draws every batch of the heatmaps at `rows`: by shuffling, or under a privacy `rule` by Poisson sampling."""
     per_epoch, noise = steps_per_epoch(len(rows)), None
-    steps = epochs * per_epoch
+    count = epochs * per_epoch
     if rule:
-        homes, present = poisson_batches(rng, len(rows), 1 / per_epoch, steps)
+        homes, present = poisson_batches(rng, len(rows), 1 / per_epoch, count)
         weights = present.astype(np.float32)  # class weights from the data would leak it
-        noise = GradientNoise(rule, rng, 1 / per_epoch, steps)
+        noise = GradientNoise(rule, rng, 1 / per_epoch, count)
     else:  # an epoch's last batch is filled up from its first
         homes = np.stack([np.resize(rng.permutation(len(rows)), per_epoch * BATCH) for _ in range(epochs)])
-        homes = homes.reshape(steps, BATCH)
+        homes = homes.reshape(count, BATCH)
         weights = (1 / BATCH / np.where(labels[homes], labels.mean(), 1 - labels.mean())).astype(np.float32)
     drawn = [
         rows[homes],
@@ -62,7 +65,7 @@ def plan_lesson(
         labels[homes],
         rng.integers(2**HIDDEN, size=homes.shape),
     ]
-    return Lesson(network, np.stack(drawn, -1), weights, noise, rule.clip_norm if rule else np.inf)
+    return TrainingPlan(network, np.stack(drawn, -1), weights, noise, rule.clip_norm if rule else np.inf)
 
 
 def gradient(
@@ -82,67 +85,49 @@ def gradient(
 
 
 def train(
-    maps: Heatmaps, lessons: Sequence[Lesson], rates: Floats, frozen: bool, progress: Callable[[float], None]
+    maps: Heatmaps, plans: Sequence[TrainingPlan], rates: Floats, frozen: bool, progress: Callable[[float], None]
 ) -> list[Networks]:
     """Train networks of one shape, with a learning rate for each step. `frozen` spares the feature layers."""
-    size, trained = _models_at_once(maps, lessons), []
-    for start in range(0, len(lessons), size):
-        together = lessons[start : start + size]
-        networks = Networks.joined([lesson.network for lesson in together])
-        step = stepper(networks, maps, together, rates, frozen)
+    size, trained = _models_at_once(maps, plans), []
+    for start in range(0, len(plans), size):
+        together = plans[start : start + size]
+        networks = Networks.joined([plan.network for plan in together])
         with keeping_freed_memory(), torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
-            for done in range(len(rates)):
-                step()
-                if done % 8 == 0:
-                    progress((start + len(together) * done / len(rates)) / len(lessons))
+            for share_done in training_steps(networks, maps, together, rates, frozen):
+                progress((start + len(together) * share_done) / len(plans))
         trained += [networks.single(model) for model in range(len(together))]
     return trained
 
 
-def _models_at_once(maps: Heatmaps, lessons: Sequence[Lesson]) -> int:
+def _models_at_once(maps: Heatmaps, plans: Sequence[TrainingPlan]) -> int:
     """One on the CPU, where it fills the cores and stays in the cache; on a GPU, as many as fit."""
     if not maps.images.is_cuda:
         return 1
-    places = max(lesson.batches.shape[1] for lesson in lessons)
+    places = max(plan.batches.shape[1] for plan in plans)
     free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
     fitting = free // 2 // (places * maps.images[0].numel() * _BYTES_PER_PIXEL)
-    rounds = -(-len(lessons) // max(1, min(fitting, MAX_TOGETHER)))
-    return -(-len(lessons) // rounds)
+    rounds = -(-len(plans) // max(1, min(fitting, MAX_TOGETHER)))
+    return -(-len(plans) // rounds)
 
 
-def stepper(
-    networks: Networks, maps: Heatmaps, lessons: Sequence[Lesson], rates: Floats, frozen: bool = False
-) -> Callable[[], None]:
-    """A function that takes the next step of Adam. The whole schedule lives on the device."""
-    device, places = networks.weights.device, max(lesson.batches.shape[1] for lesson in lessons)
+def training_steps(
+    networks: Networks, maps: Heatmaps, plans: Sequence[TrainingPlan], rates: Floats, frozen: bool = False
+) -> Iterator[float]:
+    """The steps of Adam that train the joined networks of these plans."""
+    device, places = networks.weights.device, max(plan.batches.shape[1] for plan in plans)
 
     def stacked(arrays: list[np.ndarray]) -> Tensor:
         padded = [np.pad(each, [(0, 0), (0, places - each.shape[1]), (0, 0)][: each.ndim]) for each in arrays]
         return torch.from_numpy(np.stack(padded, 2)).to(device)
 
-    batches, loss_weights = (
-        stacked([each.batches for each in lessons]),
-        stacked([each.loss_weights for each in lessons]),
-    )
-    counts = np.arange(1, len(rates) + 1)
-    # Adam is written out: torch.optim takes seconds to import, and here there is one flat tensor to update.
-    scales = torch.tensor(np.stack([rates / (1 - BETAS[0] ** counts), 1 - BETAS[1] ** counts], 1)).float().to(device)
-    mean, square, noise = torch.zeros(3, *networks.weights.shape, device=device)
-    now = torch.zeros(1, dtype=torch.long, device=device)
+    def noise() -> Tensor:
+        if not networks.private:
+            return networks.weights.new_zeros(())
+        return torch.stack([plan.noise.draw(networks.weights.shape[1]) for plan in plans if plan.noise])
 
-    def update() -> None:
-        grads = gradient(networks, maps, batches[now][0], loss_weights[now][0], lessons[0].clip_norm, frozen) + noise
-        rate, unbias = scales[now][0]
-        mean.lerp_(grads, 1 - BETAS[0])
-        square.lerp_(grads * grads, 1 - BETAS[1])
-        networks.weights.sub_(rate * mean / ((square / unbias).sqrt() + ADAM_EPS))
-        now.add_(1)
+    def gradients(batch: Tensor, loss_weights: Tensor, noise: Tensor) -> list[Tensor]:
+        return [gradient(networks, maps, batch, loss_weights, plans[0].clip_norm, frozen) + noise]
 
-    replay = graphed(update, device, warm_up=2)
-
-    def step() -> None:
-        if networks.private:
-            noise.copy_(torch.stack([lesson.noise.draw(noise.shape[1]) for lesson in lessons if lesson.noise]))
-        replay()
-
-    return step
+    homes, loss_weights = stacked([plan.batches for plan in plans]), stacked([plan.loss_weights for plan in plans])
+    batches = ((*batch, noise()) for batch in zip(homes, loss_weights, strict=True))
+    return steps(Adam([networks.weights], BETAS, ADAM_EPS), gradients, batches, rates)

@@ -1,1 +1,1 @@
-"""Fast training: the pool CNN as many networks in one, and the parts that every network here shares."""
+"""What several networks share: the training loop, optimisers, DP-SGD, threads and memory."""

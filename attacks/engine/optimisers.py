@@ -21,14 +21,18 @@ def falling_rates(highest: float, steps: int) -> Floats:
 
 
 class Optimiser(Protocol):
+    """Moves its weights in place, given their gradients in the same order."""
+
     weights: list[Tensor]
 
     def step(self, grads: Sequence[Tensor], rate: Tensor) -> None: ...
 
 
 class Adam:
-    def __init__(self, weights: Sequence[Tensor]) -> None:
-        self.weights = list(weights)
+    """PyTorch's fused Adam, with the learning rate as a tensor."""
+
+    def __init__(self, weights: Sequence[Tensor], betas: tuple[float, float] = (0.9, 0.999), eps: float = 1e-8) -> None:
+        self.weights, self.betas, self.eps = list(weights), betas, eps
         self.means, self.squares = ([torch.zeros_like(each) for each in weights] for _ in range(2))
         self.counts = [each.new_zeros(()) for each in weights]
 
@@ -36,8 +40,8 @@ class Adam:
     def step(self, grads: Sequence[Tensor], rate: Tensor) -> None:
         ordered = [each.contiguous() for each in grads]  # the fused kernel reads them in the order of memory
         adam(
-            self.weights, ordered, self.means, self.squares, [], self.counts, fused=True,
-            lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
+            self.weights, ordered, self.means, self.squares, [], self.counts, fused=True, lr=rate,
+            beta1=self.betas[0], beta2=self.betas[1], eps=self.eps, weight_decay=0, amsgrad=False, maximize=False,
         )  # fmt: skip
 
 

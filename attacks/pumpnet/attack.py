@@ -7,11 +7,11 @@ import numpy as np
 from torch import Tensor
 
 from attacks.engine.optimisers import Adam, Muon, Optimiser, falling_rates
-from attacks.pumpnet.private import train_privately
+from attacks.pumpnet.private import private_steps
 from attacks.pumpnet.unet import BLOCKS, LEVELS, UNet
 from attacks.segmentation.crops import Crops
 from attacks.segmentation.learner import Learner, known_homes
-from attacks.segmentation.locator import Examples
+from attacks.segmentation.locator import LabelledMaps
 from audit.contracts import Knowledge, State, param
 from audit.data.readings import Floats, Readings, Truth, block_rows
 
@@ -36,7 +36,7 @@ class PumpNet(Learner):
     batch: int = param(24, "Crops in a step.", low=2, high=256, paper=20)
     crop_days: int = param(16, "Days in a crop.", low=1, high=3660, paper=365)
     rate: float = param(0.006, "Highest learning rate.", above=0, high=1, paper=1e-4)
-    tune_cut: bool = param(True, "Choose the cut on the training homes, rather than at even odds.", paper=False)
+    tune_cut: bool = param(True, "Choose the threshold on the training homes, not at even odds.", paper=False)
     private_steps: int = param(250, "Under dp-sgd, take no more steps than this.", low=1, high=1_000_000)
 
     private_: bool
@@ -58,10 +58,11 @@ class PumpNet(Learner):
         return super().fit(knowledge)
 
     def learn(self, knowledge: Knowledge) -> None:
-        if rule := knowledge.defense.training_rule:  # copies of a home, or a tuned cut, would break the guarantee
+        if rule := knowledge.defense.training_rule:  # copies of a home, or a tuned threshold, would break the guarantee
             crops = Crops.of(known_homes(knowledge), PRIVATE_CROP_DAYS, knowledge.device)
             rates = falling_rates(PRIVATE_RATE, min(self.steps, self.private_steps))
-            train_privately(self.network_, rule, crops, rates, knowledge.rng, knowledge.progress)
+            for share_done in private_steps(self.network_, rule, crops, rates, knowledge.rng):
+                knowledge.progress(share_done)
         else:
             super().learn(knowledge)
 
@@ -69,7 +70,7 @@ class PumpNet(Learner):
         """Minus the log of each home's mean loss, which for a small loss is the log odds of its truth."""
         losses = []
         for rows in block_rows(readings):
-            kw, runs, known = Examples.of(readings.take(rows), truth.take(rows).runs)
+            kw, runs, known = LabelledMaps.of(readings.take(rows), truth.take(rows).runs)
             loss = np.logaddexp(0, self.scores(kw) * (1 - 2 * runs.view(np.int8)))
             losses.append(loss.sum((1, 2), float, where=known) / known.sum((1, 2)).clip(1))
         return -np.log(np.concatenate(losses) + 1e-12)

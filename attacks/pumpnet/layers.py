@@ -14,14 +14,17 @@ EPS, MOMENTUM = 1e-5, 0.1
 
 
 def channels_first(maps: Tensor) -> Tensor:
+    """A view in the order that PyTorch's layers take."""
     return maps.permute(0, 3, 1, 2)
 
 
 def channels_last(maps: Tensor) -> Tensor:
+    """Undoes `channels_first`."""
     return maps.permute(0, 2, 3, 1)
 
 
 def joined(inputs: Sequence[Tensor]) -> Tensor:
+    """The maps' channels side by side."""
     return inputs[0] if len(inputs) == 1 else torch.cat(list(inputs), 3)
 
 

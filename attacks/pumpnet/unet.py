@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from attacks.pumpnet.layers import EPS, Layers, channels_first, channels_last
-from attacks.segmentation.training import Segmenter
+from attacks.segmentation.segmenter import Segmenter
 from attacks.segmentation.views import VIEWS, compressed, views_of
 
 BLOCKS = ("plain", "residual", "dense", "residual-dense")

@@ -1,1 +1,1 @@
-"""What the attacks of the PUMPNET paper share: their grid, their training loop, and the U-shaped network."""
+"""What the attacks of the PUMPNET paper share: their grid, their crops and their training."""

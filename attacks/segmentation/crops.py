@@ -1,4 +1,4 @@
-"""The training homes on the device, and the crops that are cut from them."""
+"""The training homes on the device, and the crops that are taken from them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attacks.segmentation.locator import Examples
+from attacks.segmentation.locator import LabelledMaps
 from audit.data.readings import Ints
 
 UNKNOWN = -1  # the answer where the reading is missing; the others are 0 and 1
@@ -23,7 +23,7 @@ class Crops:
     days: int
 
     @classmethod
-    def of(cls, blocks: Iterable[Examples], days: int, device: str) -> Self:
+    def of(cls, blocks: Iterable[LabelledMaps], days: int, device: str) -> Self:
         kws, answers = [], []
         for block in blocks:
             kw, runs, known = (torch.from_numpy(each).to(device) for each in block)

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from attacks.engine.optimisers import Adam, Optimiser, falling_rates
+from attacks.engine.steps import steps
 from attacks.engine.threads import fit_side_by_side
 from attacks.segmentation.crops import Crops
-from attacks.segmentation.locator import Examples, Locator, examples_of, with_and_without_runs
-from attacks.segmentation.training import Segmenter, train
+from attacks.segmentation.locator import LabelledMaps, Locator, labelled_maps, with_and_without_runs
+from attacks.segmentation.segmenter import Segmenter
 from audit.contracts import Attack, Knowledge, State, param
 from audit.data.readings import Fleet, Floats, Subset, block_rows
 from audit.errors import AuditError
@@ -34,8 +35,8 @@ class Learner(Locator):
     crop_days: int = param(2, "Days in a crop.", low=1, high=3660)
     rate: float = param(0.003, "Highest learning rate.", above=0, high=1)
     plant: int = param(300, "Copies of homes without runs to plant appliances in.", low=0, high=10**5, paper=0)
-    augment: bool = param(True, "Also look at homes shifted round the clock, days reversed.", paper=False)
-    tune_cut: bool = param(True, "Choose the cut on the training homes, rather than at even odds.")
+    augment: bool = param(True, "Also use homes shifted round the clock, days reversed.", paper=False)
+    tune_cut: bool = param(True, "Choose the threshold on the training homes, not at even odds.")
 
     network_: Segmenter
 
@@ -56,7 +57,7 @@ class Learner(Locator):
     def fit(self, knowledge: Knowledge) -> Self:
         if not knowledge.truth.known("locate").size:
             raise AuditError(f"{self.name} has no training home whose runs are known.")
-        self.slots_, self.cut_ = knowledge.homes.slots, 0.0
+        self.slots_, self.threshold_ = knowledge.homes.slots, 0.0
         self.network_ = self.build(self.slots_)
         self.network_.initialise(knowledge.rng)
         self.network_.to(knowledge.device)
@@ -65,19 +66,24 @@ class Learner(Locator):
         return self
 
     def learn(self, knowledge: Knowledge) -> None:
-        crops = Crops.of(
-            chain(known_homes(knowledge), self._planted_homes(knowledge)), self.crop_days, knowledge.device
-        )
+        """Trains the freshly built network."""
+        homes = chain(known_homes(knowledge), self._planted_homes(knowledge))
+        crops = Crops.of(homes, self.crop_days, knowledge.device)
         places = crops.anywhere(knowledge.rng, self.steps, self.batch)
         if self.augment:  # by whole released intervals, or by the half day that `scores` uses
             grain = math.gcd(max(1, self.slots_ // knowledge.release.slots), self.slots_ // 2)
             places = crops.varied(places, knowledge.rng, grain)
         optimiser, rates = self.optimisation(list(self.network_.parameters()))
-        train(self.network_, optimiser, crops, places, rates, knowledge.progress)
+
+        def gradients(batch: Tensor) -> Sequence[Tensor]:
+            return torch.autograd.grad(self.network_.loss(*crops.draw(batch)), optimiser.weights)
+
+        for share_done in steps(optimiser, gradients, zip(torch.from_numpy(places).to(knowledge.device)), rates):
+            knowledge.progress(share_done)
         if self.tune_cut:
             self.tune(knowledge)
 
-    def _planted_homes(self, knowledge: Knowledge) -> Iterator[Examples]:
+    def _planted_homes(self, knowledge: Knowledge) -> Iterator[LabelledMaps]:
         """More appliances than the training homes have, seen through the defense. One home alone is unlike a sum."""
         hosts = with_and_without_runs(knowledge)[1]
         if knowledge.secret not in SECRETS or knowledge.group_sizes is not None or not hosts.size:
@@ -90,7 +96,7 @@ class Learner(Locator):
         fleet = Planted(copies, knowledge.secret, share=PLANTED_SHARE, seed=seed)
         for rows in block_rows(fleet):
             readings, truths = fleet.take_with_truth(rows)
-            yield Examples.of(knowledge.defend(readings), truths[knowledge.secret].runs)
+            yield LabelledMaps.of(knowledge.defend(readings), truths[knowledge.secret].runs)
 
     @torch.no_grad()
     def scores(self, kw: Floats) -> Floats:
@@ -118,7 +124,7 @@ class Learner(Locator):
         return self
 
 
-def known_homes(knowledge: Knowledge) -> Iterator[Examples]:
+def known_homes(knowledge: Knowledge) -> Iterator[LabelledMaps]:
     """Every training home whose runs are known, block by block."""
     homes = knowledge.truth.known("locate")
-    return (examples_of(knowledge, homes[rows]) for rows in block_rows(Subset(knowledge.homes, homes)))
+    return (labelled_maps(knowledge, homes[rows]) for rows in block_rows(Subset(knowledge.homes, homes)))

@@ -10,8 +10,8 @@ from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Ints, Readings, 
 TUNING_CELLS = 1_000_000  # of homes with runs, and as many again of homes without
 
 
-class Examples(NamedTuple):
-    """Each is home × day × slot, on the grid of the true runs."""
+class LabelledMaps(NamedTuple):
+    """Power, true runs and which readings exist. Each is home × day × slot, on the grid of the true runs."""
 
     kw: Floats
     runs: Bools
@@ -24,8 +24,9 @@ class Examples(NamedTuple):
         return cls(released.filled_kw(), runs, ~np.isnan(released.kwh))
 
 
-def examples_of(knowledge: Knowledge, homes: Ints) -> Examples:
-    return Examples.of(knowledge.release.take(knowledge.rows[homes]), knowledge.truth.take(homes).runs)
+def labelled_maps(knowledge: Knowledge, homes: Ints) -> LabelledMaps:
+    """These training homes as they were released."""
+    return LabelledMaps.of(knowledge.release.take(knowledge.rows[homes]), knowledge.truth.take(homes).runs)
 
 
 def with_and_without_runs(knowledge: Knowledge) -> tuple[Ints, Ints]:
@@ -37,13 +38,13 @@ def with_and_without_runs(knowledge: Knowledge) -> tuple[Ints, Ints]:
 
 
 class Locator(Attack):
-    """Scores each cell on the grid of the true runs, whatever the release's interval, and marks those from a cut."""
+    """Scores each cell on the grid of the true runs, whatever the release's interval, and applies a threshold."""
 
     questions = ("locate",)
     holdout: bool = param(False, "Score a quarter of the homes once, rather than all in folds.", paper=True)
 
     slots_: int
-    cut_: float
+    threshold_: float
 
     def splits(self, folds: int) -> tuple[int, int]:
         return (4, 1) if self.holdout else (folds, folds)
@@ -53,34 +54,34 @@ class Locator(Attack):
         raise NotImplementedError
 
     def tune(self, knowledge: Knowledge) -> None:
-        """Set the cut that gives the best IoU on a sample of the training homes."""
+        """Set the threshold that gives the best IoU on a sample of the training homes."""
         count = max(1, TUNING_CELLS // (knowledge.homes.days * self.slots_))
         sample = [knowledge.rng.permutation(homes)[:count] for homes in with_and_without_runs(knowledge)]
-        kw, runs, known = examples_of(knowledge, np.concatenate(sample))
-        self.cut_ = best_cut(self.scores(kw)[known], runs[known])
+        kw, runs, known = labelled_maps(knowledge, np.concatenate(sample))
+        self.threshold_ = best_threshold(self.scores(kw)[known], runs[known])
 
     def locate(self, release: Readings, slots: int) -> Bools:
         scores = (self.scores(block.resampled(self.slots_).filled_kw()) for block in blocks(release))
-        found = np.concatenate([each >= self.cut_ for each in scores])
+        found = np.concatenate([each >= self.threshold_ for each in scores])
         if slots == self.slots_:
             return found
         share_on = release.with_kwh(found.astype(np.float32)).resampled(slots).kwh * slots / self.slots_
         return share_on >= 0.5
 
     def state(self) -> State:
-        return {"slots": np.array([self.slots_]), "cut": np.array([self.cut_])}
+        return {"slots": np.array([self.slots_]), "cut": np.array([self.threshold_])}
 
     def restore(self, state: State, device: str = "cpu") -> Self:
-        self.slots_, self.cut_ = int(state["slots"][0]), float(state["cut"][0])
+        self.slots_, self.threshold_ = int(state["slots"][0]), float(state["cut"][0])
         if self.slots_ < 1 or MINUTES_PER_DAY % self.slots_:
             raise ValueError(f"a day cannot have {self.slots_} slots")
         return self
 
 
-def best_cut(scores: Floats, on: Bools) -> float:
+def best_threshold(scores: Floats, on: Bools) -> float:
     """The score from which to say yes, for the largest IoU. If nothing is on, no score reaches it."""
-    cuts, every = np.sort(scores[on]), np.sort(scores)
-    if not cuts.size:
+    levels, every = np.sort(scores[on]), np.sort(scores)
+    if not levels.size:
         return float(np.finfo(np.float32).max)
-    hits, marked = len(cuts) - np.searchsorted(cuts, cuts), len(every) - np.searchsorted(every, cuts)
-    return float(cuts[np.argmax(hits / (marked + len(cuts) - hits))])
+    hits, marked = len(levels) - np.searchsorted(levels, levels), len(every) - np.searchsorted(every, levels)
+    return float(levels[np.argmax(hits / (marked + len(levels) - hits))])

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from attacks.segmentation.crops import UNKNOWN
 from attacks.segmentation.learner import Learner
-from attacks.segmentation.training import Segmenter
+from attacks.segmentation.segmenter import Segmenter
 from attacks.segmentation.views import compressed
 from audit.contracts import param
 

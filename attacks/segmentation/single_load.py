@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from attacks.segmentation.learner import Learner
-from attacks.segmentation.training import Segmenter
+from attacks.segmentation.segmenter import Segmenter
 from attacks.segmentation.views import compressed
 from audit.contracts import param
 

@@ -1,4 +1,4 @@
-"""The attack: adapt the shipped network to these homes and this defense, then weigh what it finds."""
+"""The attack: adapt the shipped network to these homes and this defense, then score what it finds."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -9,24 +9,25 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from attacks.engine.optimisers import falling_rates
 from attacks.engine.threads import fit_side_by_side
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, Recipe, gain
-from attacks.synthnet.findings import CLUES, Findings, examine, likeliest_runs
+from attacks.synthnet.findings import STATISTICS, Findings, examine, likeliest_runs
 from attacks.synthnet.logistic import correction, familiarity, fit_correction, no_correction
 from attacks.synthnet.network import Network
-from attacks.synthnet.training import train
+from attacks.synthnet.training import training_steps
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
 from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 BATCH = 8
 # Only an owner teaches when the appliance runs. But a few homes are soon learnt by heart, and then whatever is new in
-# another is flagged: they need more disguises, and more examples without the secret.
+# another is flagged: they need more augmentation, and more examples without the secret.
 FEW_HOMES, RECIPE_FOR_FEW = 60, Recipe(planted=0.55, mixed=0.5, cluttered=0.5)
 MANY_HOMES, RECIPE_FOR_MANY = 150, Recipe(planted=0.8)
 ROUND_STEPS = 128  # steps on one batch of freshly planted homes
-WEIGHING_CELLS = 12_000  # readings examined to weigh the clues, for each step of training
+CALIBRATION_CELLS = 12_000  # readings examined to calibrate the score, for each step of training
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
@@ -42,7 +43,7 @@ class SynthNet(Attack):
     needs_truth = False
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1800, "Training steps, each on 8 windows of 32 days, looked at twice.", low=1, high=10**7)
+    steps: int = param(1800, "Training steps, each on 8 windows of 32 days, in two passes.", low=1, high=10**7)
     rate: float = param(0.002, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:
@@ -57,32 +58,33 @@ class SynthNet(Attack):
         self.members_ = {} if sizes is None else dict(zip(knowledge.release.ids, sizes.tolist(), strict=True))
         self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
         self.network_, self._last_located = Network.pretrained().to(knowledge.device), NOTHING_LOCATED
-        self.clue_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
-        backgrounds, judges = _divided(knowledge)
+        self.score_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
+        backgrounds, labelled = _divided(knowledge)
         planter = Planter(knowledge, backgrounds)
         self.locates_ = planter.possible
         if planter.possible:
             recipe = _recipe(len(backgrounds))
             rounds = (planter.windows(BATCH * min(ROUND_STEPS, self.steps), recipe) for _ in count())
-            train(self.network_, rounds, steps=self.steps, batch=BATCH, rate=self.rate, progress=knowledge.progress)
-            self._weigh_clues(planter, recipe._replace(planted=0.5))
-        if judges.size:
-            self._learn_labels(knowledge, judges)
+            for share_done in training_steps(self.network_, rounds, falling_rates(self.rate, self.steps), BATCH):
+                knowledge.progress(share_done)
+            self._calibrate(planter, recipe._replace(planted=0.5))
+        if labelled.size:
+            self._learn_labels(knowledge, labelled)
         return self
 
     def _rule_sizes(self) -> tuple[int, int]:
-        return CLUES, CLUES + self.network_.traits
+        return STATISTICS, STATISTICS + self.network_.traits
 
-    def _weigh_clues(self, planter: Planter, recipe: Recipe) -> None:
+    def _calibrate(self, planter: Planter, recipe: Recipe) -> None:
         """Fit the score on whole periods. It is a probability at even odds, and so on one scale in every fold."""
-        homes = int(np.clip(self.steps * WEIGHING_CELLS // planter.cells, 64, 2000))
+        homes = int(np.clip(self.steps * CALIBRATION_CELLS // planter.cells, 64, 2000))
         block = int(np.clip(BLOCK_CELLS // planter.cells, 1, homes))
-        clues, answers = [], []
+        statistics, answers = [], []
         for examples in (planter.examples(block, recipe) for _ in range(-(-homes // block))):
-            clues.append(examine(self.network_, examples.grid, self.secret_).clues)
+            statistics.append(examine(self.network_, examples.grid, self.secret_).statistics)
             answers.append(examples.shows.max(1))
         shares = np.concatenate(answers)
-        self.clue_rule_ = fit_correction(np.concatenate(clues), shares, np.zeros(len(shares)))
+        self.score_rule_ = fit_correction(np.concatenate(statistics), shares, np.zeros(len(shares)))
 
     def _learn_labels(self, knowledge: Knowledge, homes: Ints) -> None:
         """Correct the score by what real owners have in common, as far as these homes' labels bear that out."""
@@ -100,11 +102,13 @@ class SynthNet(Attack):
             yield examine(self.network_, grid, self.secret_)
 
     def _shows(self, found: Findings) -> Floats:
-        return expit(correction(self.clue_rule_, found.clues))
+        return expit(correction(self.score_rule_, found.statistics))
 
     def _for_labels(self, found: Findings) -> tuple[Floats, Floats]:
         """Features, and logits to correct. These are tempered, since many a real owner shows nothing."""
-        return np.hstack([found.clues, found.traits]), np.arcsinh(2 * correction(self.clue_rule_, found.clues)) / 2
+        return np.hstack([found.statistics, found.traits]), np.arcsinh(
+            2 * correction(self.score_rule_, found.statistics)
+        ) / 2
 
     def _scores(self, found: Findings) -> Floats:
         if not self.label_rule_[-1].any():
@@ -124,7 +128,7 @@ class SynthNet(Attack):
         if not self.locates_:
             return runs
         for found in self._examined(release):
-            rows = slice(done, done := done + len(found.clues))
+            rows = slice(done, done := done + len(found.statistics))
             scores[rows] = self._scores(found)
             runs[rows] = likeliest_runs(regridded(found.chances[:, : release.days], slots))
             runs[rows][self._shows(found) < UNLIKELY] = False
@@ -136,7 +140,7 @@ class SynthNet(Attack):
         return weights | {
             "secret": np.frombuffer(self.secret_.encode(), np.uint8),
             "settings": np.array([self.typical_members_, self.locates_]),
-            "clue_rule": self.clue_rule_,
+            "clue_rule": self.score_rule_,
             "label_rule": self.label_rule_,
         }
 
@@ -146,7 +150,7 @@ class SynthNet(Attack):
         self.network_.load_state_dict({name: torch.tensor(state[f"network.{name}"]) for name in names})
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
         self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])
-        self.clue_rule_, self.label_rule_ = (
+        self.score_rule_, self.label_rule_ = (
             state[name].reshape(3, 1 + size)
             for name, size in zip(("clue_rule", "label_rule"), self._rule_sizes(), strict=True)
         )

@@ -18,12 +18,13 @@ def cluttered(rng: Generator, calendar: Calendar, kw: Floats, secret: str) -> Fl
 
 
 def electric_heating(rng: Generator, calendar: Calendar) -> Floats:
-    """A house heated all day by loads that cycle, which the utility cuts off at set times, and a water heater."""
+    """A house heated all day by loads that cycle, which the utility switches off at set times, and a water heater."""
     days, hours = calendar.days, calendar.days * 24
     moved_h = calendar.midnights_h + _moved_h(rng, days)
-    cut_h, cut_hours = rng.uniform(6, 24, (cuts := rng.choice(4, p=[0.25, 0.2, 0.4, 0.15]), 1)), rng.uniform(0.7, 2.2)
-    free = (1 - calendar.render(moved_h + cut_h, cut_hours)).clip(0)
-    catching_up = calendar.render(moved_h + cut_h + cut_hours, rng.gamma(4, rng.uniform(0.02, 0.4), (cuts, days)))
+    breaks = rng.choice(4, p=[0.25, 0.2, 0.4, 0.15])
+    off_h, off_hours = rng.uniform(6, 24, (breaks, 1)), rng.uniform(0.7, 2.2)
+    free = (1 - calendar.render(moved_h + off_h, off_hours)).clip(0)
+    catching_up = calendar.render(moved_h + off_h + off_hours, rng.gamma(4, rng.uniform(0.02, 0.4), (breaks, days)))
     cold = rng.uniform(0.15, 0.7) * np.exp(rng.uniform(0.1, 0.4) * drift(rng, days, log_uniform(rng, 3, 30)))
     duty = np.clip(cold[:, None] * np.exp(rng.uniform(0, 0.4) * _daily_shape(rng, calendar)), 0, 1)
     kw = log_uniform(rng, 0.03, 1) * cold[:, None]  # circulating pumps
@@ -73,11 +74,11 @@ def _habits(rng: Generator, calendar: Calendar) -> Floats:
 
 
 def _steady(rng: Generator, calendar: Calendar) -> Floats:
-    """A load that follows the weather all day, but for the short whiles in which it is cut off."""
-    days, cuts = calendar.days, (rng.integers(3), 1)
-    start_h = calendar.midnights_h + rng.uniform(0, 24, cuts) + _moved_h(rng, days)
+    """A load that follows the weather all day, but for the short whiles in which it is switched off."""
+    days, breaks = calendar.days, (rng.integers(3), 1)
+    start_h = calendar.midnights_h + rng.uniform(0, 24, breaks) + _moved_h(rng, days)
     level = np.exp(rng.uniform(0, 0.5) * drift(rng, days, log_uniform(rng, 2, 20)))[:, None]
-    return log_uniform(rng, 0.1, 3) * level * (1 - calendar.render(start_h, rng.uniform(0.5, 2.5, cuts))).clip(0)
+    return log_uniform(rng, 0.1, 3) * level * (1 - calendar.render(start_h, rng.uniform(0.5, 2.5, breaks))).clip(0)
 
 
 def _moved_h(rng: Generator, days: int) -> Floats:
@@ -87,6 +88,5 @@ def _moved_h(rng: Generator, days: int) -> Floats:
 
 def _daily_shape(rng: Generator, calendar: Calendar) -> Floats:
     turns = np.arange(1, 5)[:, None]
-    return (
-        rng.normal(0, 1 / turns) * np.cos(np.pi * turns * (calendar.clock_h - rng.uniform(0, 24, (4, 1))) / 12)
-    ).sum(0)
+    heights, peaks_h = rng.normal(0, 1 / turns), rng.uniform(0, 24, (4, 1))
+    return (heights * np.cos(np.pi * turns * (calendar.clock_h - peaks_h) / 12)).sum(0)

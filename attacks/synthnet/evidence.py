@@ -1,6 +1,6 @@
 """What a first guess at the runs reveals: the appliance's power, and how well each reading fits that power.
 
-A small network cannot compare a reading with the home's own histogram, so this is worked out for its second look.
+A small network cannot compare a reading with the home's own histogram, so this is worked out for its second pass.
 Tensors are window × quarter hour unless they say otherwise. Nothing here waits for the device.
 """
 
@@ -19,7 +19,7 @@ RARE = 4e-4  # no bin is taken to be less likely
 
 
 def evidence(kw: Tensor, profiles: Tensor, guess: Tensor) -> Tensor:
-    """Window × sign × day × slot, from the readings and the first look's chances as window × day × slot."""
+    """Window × sign × day × slot, from the readings and the first pass's chances as window × day × slot."""
     present = (~kw.isnan()).flatten(1).float()
     signs = signs_of(filled(kw, profiles).flatten(1), guess.flatten(1) * present, present)
     return torch.stack([each * present for each in signs.values()], 1).unflatten(2, (DAYS, SLOTS))

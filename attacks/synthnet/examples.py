@@ -1,4 +1,4 @@
-"""Examples with a known answer: training homes, varied, planted with the secret and passed through the defense."""
+"""PlantedRows with a known answer: training homes, varied, planted with the secret and passed through the defense."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -31,7 +31,7 @@ def asking_for(secret: str, count: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class PlantedRows:
     """Released rows and their answers. For a sum, an answer is the share of its members."""
 
     grid: Grid
@@ -83,13 +83,13 @@ class Planter:
         secret = asking_for(self.knowledge.secret, count)
         return {name: values[chosen] for name, values in windows.items()} | {"secret": secret}
 
-    def examples(self, homes: int, recipe: Recipe) -> Examples:
+    def examples(self, homes: int, recipe: Recipe) -> PlantedRows:
         """As many rows as homes, or if the defense sums, the sums that can be had for about the same work."""
         sizes = self.knowledge.group_sizes
         if sizes is None:
             readings, runs = self._homes(homes, recipe)
             grid = Grid.of(self.knowledge.defend(readings))
-            return Examples(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
+            return PlantedRows(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
         most = min(MAX_MEMBERS, sizes.max(), max(2, MAX_HOME_CELLS // (4 * self.cells)))
         readings, runs = self._homes(max(homes, 2 * most), recipe._replace(planted=0.5))  # a sum needs both kinds
         count = min(homes, -(-SUMS_PER_HOME * len(readings) // most))
@@ -97,7 +97,9 @@ class Planter:
         groups = [self._members(shown.max(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
         sums = (self.knowledge.defend(readings.take(group), np.zeros(len(group), int)) for group in groups)
         grid = Grid.of(join(sums, count), gain(np.array([len(group) for group in groups]), float(np.median(sizes))))
-        return Examples(grid, *(np.stack([on[group].mean(0, np.float32) for group in groups]) for on in (runs, shown)))
+        return PlantedRows(
+            grid, *(np.stack([on[group].mean(0, np.float32) for group in groups]) for on in (runs, shown))
+        )
 
     def _members(self, owns: Bools, size: int) -> Ints:
         """Sums get more or fewer owners than chance would give them, which leaves more to learn from."""

@@ -11,18 +11,21 @@ from attacks.synthnet.network import Network
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
 from audit.data.readings import Bools, Floats, Ints
 
-CLUES = 5
-HOPELESS_LOGIT = -2  # a window in which the first look sees less gets no second
+STATISTICS = 5
+HOPELESS_LOGIT = -2  # a window in which the first pass sees less gets no second
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """The network's outputs, gathered over each row's windows."""
+
     chances: Floats  # of a run, as row × day × quarter hour
-    clues: Floats  # row × CLUES: how strongly the secret shows, at its clearest and over the whole period
+    statistics: Floats  # row × STATISTICS: how strongly the secret shows, at its clearest and overall
     traits: Floats  # row × trait: what else the network notices
 
 
 def examine(network: Network, grid: Grid, secret: str) -> Findings:
+    """Applies the network to the fewest windows that cover each row."""
     starts = grid.covering_starts()
     windows = grid.windows(starts) | {"secret": asking_for(secret, starts.size)}
     present = ~np.isnan(windows["kw"])
@@ -39,7 +42,7 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
     level_kw = windows["profiles"][:: starts.shape[1], 2].mean(1)
     cells = (weights.sum(1) * DAYS * SLOTS).clip(1)
     weights = weights / weights.sum(1, keepdims=True).clip(1e-9)
-    clues = [
+    statistics = [
         np.arcsinh((shows * weights).sum(1) / 3),
         np.arcsinh(np.where(weights > 0, shows, -20).max(1) / 3),
         np.log(sure.sum(1) / cells + 1e-6),
@@ -47,12 +50,12 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
         np.arcsinh(level_kw / 0.5),
     ]
     traits = np.einsum("rw,rwt->rt", weights, traits.reshape(*starts.shape, -1))
-    return Findings(chances / overlap, np.stack(clues, 1), np.sqrt(traits))
+    return Findings(chances / overlap, np.stack(statistics, 1), np.sqrt(traits))
 
 
 @torch.inference_mode()
 def _outputs(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
-    """The network's outputs for the chosen windows after two looks, and zeros for the others."""
+    """The network's outputs for the chosen windows after two passes, and zeros for the others."""
     device, count = next(network.parameters()).device, len(windows["kw"])
     runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
     batch = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache

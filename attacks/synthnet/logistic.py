@@ -27,10 +27,12 @@ def fit_correction(features: Floats, answers: Floats, logits: Floats) -> Floats:
 
 
 def no_correction(features: int) -> Floats:
+    """The rule that adds nothing."""
     return np.outer([0, 1, 0], np.ones(features + 1))
 
 
 def correction(rule: Floats, features: Floats) -> Floats:
+    """What a rule adds to the logit of each row."""
     centre, scale, weights = rule
     return _inputs(features, centre[:-1], scale[:-1]) @ weights
 

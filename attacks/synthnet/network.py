@@ -83,7 +83,7 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of a run in each quarter hour, the logit of any run in the window, and traits that describe it.
 
-        A second look gets the `signs` that the first one led to. For a first look they are None, or all zero.
+        A second pass gets the `signs` that the first one led to. For a first pass they are None, or all zero.
         """
         count, blocks_of = len(kw), (len(kw), DAYS // BLOCK_DAYS, BLOCK_DAYS, CELLS // 2, -1)
         month = self.enter_profiles(_profile_inputs(profiles, facts)) + self.secrets(secret)[:, None]

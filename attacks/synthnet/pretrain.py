@@ -13,11 +13,12 @@ from rich.progress import Progress
 from safetensors.torch import save_file
 
 from attacks.engine.memory import keeping_freed_memory
+from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating
 from attacks.synthnet.examples import Planter, Recipe
 from attacks.synthnet.network import WEIGHTS, Network
-from attacks.synthnet.training import train
+from attacks.synthnet.training import training_steps
 from attacks.synthnet.windows import SLOTS, Windows, joined
 from audit.contracts import Defense, Knowledge, NoiseSource
 from audit.data.readings import Ints, Readings
@@ -27,6 +28,7 @@ from audit.simulator.fleets import Simulation
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
 FLEET_WINDOWS = 64
 ROUND_FLEETS = 512
+EPOCHS = 3  # over each round
 
 
 class Blur(Defense):
@@ -98,17 +100,11 @@ def main() -> None:
     network = Network.pretrained(options.start) if options.start else Network()
     network.to("cuda" if torch.cuda.is_available() else "cpu")
     windows = rounds(max(1, (os.cpu_count() or 1) - 2))
+    rates = falling_rates(options.rate, options.steps)
     with keeping_freed_memory(), Progress() as bar:
         task = bar.add_task("Training", total=1)
-        train(
-            network,
-            windows,
-            steps=options.steps,
-            batch=options.batch,
-            rate=options.rate,
-            passes=3,
-            progress=lambda share: bar.update(task, completed=share),
-        )
+        for share_done in training_steps(network, windows, rates, options.batch, EPOCHS):
+            bar.update(task, completed=share_done)
     save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from attacks.arrays.points import sorted_quantiles
 from audit.data.readings import Floats, Ints, Readings, numbered
 
 DAYS = 32
@@ -38,6 +39,7 @@ def days_of(starts: Ints) -> tuple[Ints, Ints]:
 
 
 def joined(parts: Sequence[Windows]) -> Windows:
+    """The windows of all the parts, in order."""
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
@@ -87,7 +89,5 @@ class Grid:
 
 
 def _quantiles(values: Floats, shares: Sequence[float]) -> Floats:
-    """Along the middle axis, leaving out NaN. Many times as fast as `np.nanquantile`."""
-    ordered = np.sort(np.ascontiguousarray(values.swapaxes(1, 2)))
-    last = np.count_nonzero(~np.isnan(ordered), axis=2).clip(1) - 1
-    return np.take_along_axis(ordered, np.rint(last[..., None] * shares).astype(int), 2).swapaxes(1, 2)
+    """Along the middle axis, leaving out NaN."""
+    return sorted_quantiles(np.sort(np.ascontiguousarray(values.swapaxes(1, 2))), shares).swapaxes(1, 2)

@@ -5,13 +5,13 @@ which trees do badly and which is all that heavy noise leaves.
 """
 
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
-from attacks.trees.examples import Examples
-from attacks.trees.statistics import quantiles
+from attacks.arrays.points import quantiles
+from attacks.trees.examples import TrainingTable
 from audit.data.readings import Floats, Ints
 
 MAX_DEPTH = 40
@@ -29,15 +29,15 @@ class Ensemble:
     roots: Ints
     children: Ints  # node × 2; a leaf is its own child
     feature: Ints
-    cut: Floats
+    cut: Floats  # the threshold of the split, under the name that model files give it
     value: Floats
 
     @classmethod
-    def fitted(cls, examples: Examples, trees: int, rng: np.random.Generator) -> Self:
+    def fitted(cls, examples: TrainingTable, trees: int, rng: np.random.Generator) -> Self:
         from sklearn.ensemble import ExtraTreesRegressor
         from sklearn.linear_model import RidgeCV
 
-        knots = np.nan_to_num(quantiles(np.sort(examples.table.T), np.vectorize(NormalDist().cdf)(KNOT_SCORES)))
+        knots = quantiles(examples.table.T, ndtr(KNOT_SCORES))
         scores, shares, homes = _normal_scores(examples.table, knots), examples.shares, examples.homes
         # The ridge picks its penalty by leaving one row out, which parts of the same row would fool.
         whole = examples.whole

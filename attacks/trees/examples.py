@@ -18,7 +18,9 @@ Rows = tuple[Floats, np.ndarray, Ints]  # their features, their known owners and
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class TrainingTable:
+    """The features and targets of one fit."""
+
     table: Floats  # example × feature
     shares: Floats  # of owners among the labelled homes behind each example
     homes: Floats  # how many those are
@@ -33,11 +35,11 @@ class Described:
         periods = [release]
         sums = folds[0].group_sizes is not None
         if not sums and len(self.rows) < ENOUGH_ROWS and release.days >= PARTS * LEAST_PART_DAYS:
-            cuts = [release.days * part // PARTS for part in range(PARTS + 1)]
-            periods += [release.between(start, stop) for start, stop in pairwise(cuts)]
+            bounds = [release.days * part // PARTS for part in range(PARTS + 1)]
+            periods += [release.between(start, stop) for start, stop in pairwise(bounds)]
         self.tables = [describe(period, self.rows) for period in periods]
 
-    def examples(self, knowledge: Knowledge) -> Examples:
+    def examples(self, knowledge: Knowledge) -> TrainingTable:
         rows, labels = knowledge.labelled()
         own, row_of_home, homes = np.unique(rows, return_inverse=True, return_counts=True)
         owners = np.bincount(row_of_home, labels)
@@ -47,7 +49,7 @@ class Described:
             size, whole = int(np.median(knowledge.group_sizes[own])), slice(None)
             parts += [_summed(knowledge, members) for members in _new_groups(knowledge, size, ENOUGH_ROWS - len(own))]
         table, owners, homes = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return Examples(table, owners / homes, homes.astype(float), whole)
+        return TrainingTable(table, owners / homes, homes.astype(float), whole)
 
 
 def _new_groups(knowledge: Knowledge, size: int, wanted: int) -> list[Ints]:

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from attacks.trees.statistics import TINY_KW, earlier, echoes, levels, mean, mean_by, quantiles, size_shares, steps
+from attacks.arrays.points import sorted_quantiles
+from attacks.trees.statistics import TINY_KW, earlier, echoes, levels, mean, mean_by, size_shares, steps
 from audit.data.readings import Floats, Ints, Readings
 
 CHUNK_CELLS = 300_000  # readings described at once: few enough to stay in the processor's cache
@@ -36,7 +37,7 @@ def _features(homes: Readings) -> Iterator[Floats]:
     ordered = np.sort(_series(kw))
     yield from _texture(ordered, _series(kw))
     # A faulty reading of hundreds of kW would otherwise decide every mean.
-    limit_kw = 15 + 4 * np.abs(quantiles(ordered, np.array([0.01, 0.99]))).max(1)[:, None, None]
+    limit_kw = 15 + 4 * np.abs(sorted_quantiles(ordered, [0.01, 0.99])).max(1)[:, None, None]
     kw = kw.clip(-limit_kw, limit_kw)
 
     day_numbers = homes.first_day.toordinal() - 1 + np.arange(homes.days)  # 0 is a Monday
@@ -84,7 +85,7 @@ def _timers(series: Floats, slots: int) -> Iterator[Floats]:
 
 def _cycles(series: Floats, ordered: Floats) -> Iterator[Floats]:
     """How often, and for how long, the load rises above parts of its usual range."""
-    low, high = quantiles(ordered, np.array([0.05, 0.95])).T[..., None]
+    low, high = sorted_quantiles(ordered, [0.05, 0.95]).T[..., None]
     present = np.count_nonzero(~np.isnan(series), 1)
     for part in (0.1, 0.2, 0.35, 0.5, 0.75):
         above = series > low + part * (high - low)
@@ -94,11 +95,12 @@ def _cycles(series: Floats, ordered: Floats) -> Iterator[Floats]:
 
 def _quarters_of_day(kw: Floats, ordered: Floats) -> Iterator[Floats]:
     """Night, morning, afternoon and evening apart, since different appliances dominate each."""
-    top_kw = np.abs(quantiles(ordered, np.array([0.95]))) + TINY_KW
+    top_kw = np.abs(sorted_quantiles(ordered, [0.95])) + TINY_KW
     for quarter in map(_series, np.array_split(kw, 4, axis=2)):
-        usual_kw = quantiles(np.sort(quarter), np.array([0.1, 0.25, 0.5, 0.75, 0.9, 0.99]))
+        usual_kw = sorted_quantiles(np.sort(quarter), [0.1, 0.25, 0.5, 0.75, 0.9, 0.99])
         yield from (usual_kw, usual_kw / top_kw, *steps(quarter), *echoes(quarter, (1, 2, 4)))
-    restlessness = _within_day(mean(np.abs(_series(kw) - earlier(_series(kw), 1)).reshape(kw.shape), 1)[:, None], 24)
+    step_kw = np.abs(_series(kw) - earlier(_series(kw), 1)).reshape(kw.shape)
+    restlessness = _within_day(mean(step_kw, 1)[:, None], 24)
     yield from (_series(restlessness), _series(restlessness) / (mean(restlessness, 2) + TINY_KW))
 
 

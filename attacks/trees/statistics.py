@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from attacks.arrays.points import sorted_quantiles
 from audit.data.readings import Floats, Ints
 
 QUANTILES = np.array([0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999, 1])
@@ -12,6 +13,7 @@ TINY_KW = np.float32(1e-3)
 
 
 def mean(values: Floats, axis: int) -> Floats:
+    """NaN where nothing is present."""
     present = ~np.isnan(values)
     if present.all():
         return np.einsum("...k->...", np.moveaxis(values, axis, -1)) / values.shape[axis]  # faster than sum
@@ -25,12 +27,8 @@ def mean_by(kw: Floats, period_of_day: Ints, periods: int = 0) -> Floats:
     return member @ filled / (member @ present)
 
 
-def quantiles(ordered: Floats, shares: Floats) -> Floats:
-    last = np.count_nonzero(~np.isnan(ordered), 1)[:, None] - 1  # gaps sort to the end
-    return np.take_along_axis(ordered, np.rint(shares * last).astype(int), 1)
-
-
 def earlier(series: Floats, lag: int) -> Floats:
+    """Each value's predecessor by `lag` places, or NaN."""
     shifted = np.full_like(series, np.nan)
     shifted[:, lag:] = series[:, :-lag]
     return shifted
@@ -38,7 +36,7 @@ def earlier(series: Floats, lag: int) -> Floats:
 
 def levels(series: Floats) -> Iterator[Floats]:
     """How the values are spread, in kW and as a shape."""
-    kw, centre = quantiles(np.sort(series), QUANTILES), mean(series, 1)[:, None]
+    kw, centre = sorted_quantiles(np.sort(series), QUANTILES), mean(series, 1)[:, None]
     spread, *shape = _moments(series - centre)
     yield from (kw, centre, spread, spread / (np.abs(centre) + TINY_KW), (kw - centre) / spread, *shape)
 

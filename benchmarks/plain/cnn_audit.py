@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import audit
-from attacks.engine.graphs import graphed
+from attacks.engine.steps import Replay
 from audit.contracts import Attack, Knowledge
 from audit.data.readings import Floats, Readings
 from benchmarks.plain.pool_cnn import pool_cnn
@@ -28,25 +28,17 @@ TIMED_SHARE = 0.02
 
 def trainer(network: nn.Module, tuned: bool, device: str) -> Callable[[Tensor, Tensor], None]:
     """Takes a step on a batch. Tuned means bfloat16, channels-last, torch.compile, fused Adam and a CUDA graph."""
-    images, labels = torch.zeros(BATCH, 1, 96, 396, device=device), torch.zeros(BATCH, dtype=torch.long, device=device)
     adam = torch.optim.Adam(network.parameters(), fused=tuned or None, capturable=tuned)
     model: Any = torch.compile(network, dynamic=False) if tuned else network
 
-    def step() -> None:
+    def step(images: Tensor, labels: Tensor) -> None:
         adam.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=tuned):
             loss = F.cross_entropy(model(images), labels)
         loss.backward()
         adam.step()
 
-    replay = graphed(step, device) if tuned else step
-
-    def take(batch: Tensor, answers: Tensor) -> None:
-        images.copy_(batch)
-        labels.copy_(answers)
-        replay()
-
-    return take
+    return Replay(step, device) if tuned else step
 
 
 @cache

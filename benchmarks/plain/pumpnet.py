@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from attacks.engine.graphs import graphed
+from attacks.engine.steps import Replay
 from attacks.segmentation.views import compressed
 
 
@@ -72,7 +72,7 @@ def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
         loss.backward()
         optimiser.step()
 
-    take_step = graphed(step, device) if tuned else step
+    take_step = Replay(step, device) if tuned else step
     for _ in range(settings["steps"]):
         take_step()
     with torch.no_grad(), torch.autocast(device, torch.bfloat16, enabled=tuned):

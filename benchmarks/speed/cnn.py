@@ -11,7 +11,7 @@ import torch
 from attacks.cnn.attack import VIEWS
 from attacks.cnn.heatmaps import Heatmaps, onto_grid
 from attacks.cnn.network import Networks
-from attacks.cnn.training import plan_lesson, stepper
+from attacks.cnn.training import plan_training, training_steps
 from audit.contracts.training import TrainingRule
 from audit.data.readings import load
 from audit.simulator.fleets import Simulation
@@ -20,13 +20,13 @@ from benchmarks.plain.pool_cnn import pool_cnn
 from benchmarks.speed import Timing, step_seconds, timed_python
 
 
-def engine_step(device: str, models: int = 1, rule: TrainingRule | None = None) -> Callable[[], None]:
+def engine_step(device: str, models: int = 1, rule: TrainingRule | None = None) -> Callable[[], object]:
     """The next step of a real training on 128 simulated homes."""
     fleet, rng = Simulation(128), np.random.default_rng(0)
     maps = Heatmaps(onto_grid(torch.from_numpy(load(fleet).filled_kw()).to(device)), VIEWS)
     networks = [Networks.fresh(rng, (96, 396), rule is not None, device) for _ in range(models)]
-    lessons = [plan_lesson(each, np.arange(128), fleet.owners["pool"], VIEWS, 100, rng, rule) for each in networks]
-    return stepper(Networks.joined(networks), maps, lessons, np.full(400, 1e-3))
+    plans = [plan_training(each, np.arange(128), fleet.owners["pool"], VIEWS, 100, rng, rule) for each in networks]
+    return training_steps(Networks.joined(networks), maps, plans, np.full(400, 1e-3)).__next__
 
 
 def measure(device: str) -> Iterator[Timing]:
@@ -38,9 +38,8 @@ def _steps() -> Iterator[Timing]:
     ours, plain = step_seconds("cpu", engine_step("cpu"), lambda: take(images, labels))
     yield Timing("CNN, a step of 32 homes", ours, "plain PyTorch", plain, "4×, aim 10×")
     with tempfile.TemporaryDirectory() as out:
-        seconds = timed_python("-m", "audit", "run", "--attack=cnn", "--defense=coarsen", "--device=cpu", "--out", out)[
-            0
-        ]
+        command = ["-m", "audit", "run", "--attack=cnn", "--defense=coarsen", "--device=cpu", "--out", out]
+        seconds, _ = timed_python(*command)
     yield Timing("`audit run --attack cnn --defense coarsen`", seconds, target="about 120 s")
 
 

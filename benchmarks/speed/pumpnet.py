@@ -31,10 +31,10 @@ def measure(device: str) -> Iterator[Timing]:
 def _on_gpu(folder: Path) -> Iterator[Timing]:
     homes, task = _saved(folder, Simulation(3984, days=365, slots=48, share=1)), "PUMPNET as in the paper"
     cache = {"TRITON_CACHE_DIR": str(folder / "kernels")}
-    plain, plain_found = _timed("plain_pumpnet", homes, "cuda", PAPER)
-    tuned, _ = _timed("plain_pumpnet", homes, "cuda", PAPER | {"tuned": True})
-    first, _ = _timed("pumpnet", homes, "cuda", PAPER, cache)
-    ours, found = _timed("pumpnet", homes, "cuda", PAPER, cache)
+    plain, plain_found = _timed("plain.pumpnet", homes, "cuda", PAPER)
+    tuned, _ = _timed("plain.pumpnet", homes, "cuda", PAPER | {"tuned": True})
+    first, _ = _timed("speed.pumpnet", homes, "cuda", PAPER, cache)
+    ours, found = _timed("speed.pumpnet", homes, "cuda", PAPER, cache)
     yield Timing(f"{task} (pooled IoU {found['iou']:.3f})", ours, f"plain ({plain_found['iou']:.3f})", plain, "3×")
     yield Timing(task, ours, "stock-tuned", tuned, "aim 2×")
     yield Timing(f"{task}, first run on a machine, which compiles the kernels", first, "plain", plain, "3×")
@@ -47,7 +47,7 @@ def _on_cpu(folder: Path) -> Iterator[Timing]:
         ("PUMPNET as in the paper, 5 steps", Simulation(40, days=365, slots=48, share=1), PAPER | {"steps": 5}),
     ):
         homes = _saved(folder, fleet)
-        ours, plain = (_timed(module, homes, "cpu", settings)[0] for module in ("pumpnet", "plain_pumpnet"))
+        ours, plain = (_timed(module, homes, "cpu", settings)[0] for module in ("speed.pumpnet", "plain.pumpnet"))
         yield Timing(task, ours, "plain", plain, "1.5×, aim 3×")
 
 
@@ -64,7 +64,7 @@ def _saved(folder: Path, fleet: Simulation) -> Path:
 def _timed(
     module: str, homes: Path, device: str, settings: dict[str, Any], env: dict[str, str] | None = None
 ) -> tuple[float, dict[str, float]]:
-    seconds, output = timed_python("-m", f"benchmarks.speed.{module}", homes, device, json.dumps(settings), env=env)
+    seconds, output = timed_python("-m", f"benchmarks.{module}", homes, device, json.dumps(settings), env=env)
     return seconds, json.loads(output)
 
 

@@ -6,8 +6,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics import roc_auc_score
 
 import audit
-from attacks import trees
 from attacks.trees import ensemble, examples
+from attacks.trees.attack import Trees
 from attacks.trees.features import describe
 from audit.contracts import Knowledge, NoNoise
 from audit.data.readings import Readings, Truth
@@ -21,7 +21,7 @@ def held_out_scores(readings, labels):
     train = np.arange(0, len(labels), 2)
     truth, rng = Truth(labels[train].astype(np.float32)), np.random.default_rng(0)
     knowledge = Knowledge(readings, train, readings.take(train), truth, NoDefense(), "any", rng)
-    return trees.Trees(trees=60).fit(knowledge).detect(readings.take(train + 1))
+    return Trees(trees=60).fit(knowledge).detect(readings.take(train + 1))
 
 
 def auc(**options):
@@ -65,7 +65,7 @@ def test_it_learns_from_a_handful_of_sums():
     knowledge = Knowledge(
         sums, train // 10, readings.take(train), truth.take(train), defense, "ev", rng, np.full(126, 10)
     )
-    scores = trees.Trees(trees=60).fit(knowledge).detect(sums)
+    scores = Trees(trees=60).fit(knowledge).detect(sums)
     assert np.corrcoef(scores[6:], truth.labels.reshape(-1, 10).mean(1)[6:])[0, 1] > 0.65
 
 
@@ -103,7 +103,7 @@ def test_the_arrays_predict_as_scikit_learns_forest_does(monkeypatch):
     monkeypatch.setattr(ensemble, "FOREST_WEIGHT", 1)
     rng = np.random.default_rng(0)
     table, asked = rng.standard_normal((2, 200, 6))
-    fitted = ensemble.Ensemble.fitted(examples.Examples(table, rng.random(200), np.ones(200), slice(None)), 9, rng)
+    fitted = ensemble.Ensemble.fitted(examples.TrainingTable(table, rng.random(200), np.ones(200), slice(None)), 9, rng)
     np.testing.assert_allclose(fitted.predict(asked), forests[0].predict(ensemble._normal_scores(asked, fitted.knots)))
 
 

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from attacks.cnn.heatmaps import Heatmaps
 from attacks.cnn.network import NORMS, Networks
-from attacks.cnn.training import gradient, plan_lesson, stepper
+from attacks.cnn.training import gradient, plan_training, training_steps
 from benchmarks.plain.pool_cnn import pool_cnn
 
 
@@ -68,16 +68,14 @@ def trained_alone_and_together(device):
     images = torch.tensor(np.random.default_rng(0).gamma(1, 1, (12, 93, 96)), dtype=torch.float32, device=device)
     maps, results = Heatmaps(images, views=2), []
     for partner_seed in (1, 2):
-        lessons = []
+        plans = []
         for seed in (0, partner_seed, partner_seed + 10):
             rng = np.random.default_rng(seed)
             network = Networks.fresh(rng, (93, 96), False, device)
-            lessons.append(plan_lesson(network, rng.permutation(12)[:8], np.arange(8) % 2 == 0, 2, 5, rng, None))
-        networks = Networks.joined([lesson.network for lesson in lessons])
+            plans.append(plan_training(network, rng.permutation(12)[:8], np.arange(8) % 2 == 0, 2, 5, rng, None))
+        networks = Networks.joined([plan.network for plan in plans])
         with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-            step = stepper(networks, maps, lessons, np.full(5, 0.01))
-            for _ in range(5):
-                step()
-        assert not torch.equal(networks.weights[:1], lessons[0].network.weights)
+            list(training_steps(networks, maps, plans, np.full(5, 0.01)))
+        assert not torch.equal(networks.weights[:1], plans[0].network.weights)
         results.append(flat(map(torch.tensor, networks.single(0).state().values())))
     return results

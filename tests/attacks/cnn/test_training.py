@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from attacks.cnn.heatmaps import Heatmaps, onto_grid
 from attacks.cnn.network import Networks
-from attacks.cnn.training import ADAM_EPS, BETAS, gradient, plan_lesson, stepper
+from attacks.cnn.training import ADAM_EPS, BETAS, gradient, plan_training, training_steps
 from attacks.engine.privacy import poisson_batches
 from defenses.dp_sgd import DpSgd
 from tests.attacks.cnn.reference import error, errors, flat, plain_twin, setting, trained_alone_and_together
@@ -62,17 +62,18 @@ def test_a_model_does_not_feel_those_it_trains_with():
 
 def test_steps_follow_torch_s_adam():
     network, maps, *_ = setting((93, 96), 1, 4)
-    lesson = plan_lesson(network, np.arange(7), np.arange(7) < 2, 4, 3, np.random.default_rng(0), None)
+    plan = plan_training(network, np.arange(7), np.arange(7) < 2, 4, 3, np.random.default_rng(0), None)
     twin, start, rates = network.single(0), network.weights.clone(), np.array([1e-3, 3e-3, 2e-3])
-    adam, step = torch.optim.Adam([twin.weights], betas=BETAS, eps=ADAM_EPS), stepper(network, maps, [lesson], rates)
-    for batch, weights, rate in zip(lesson.batches, lesson.loss_weights, rates, strict=True):
+    adam = torch.optim.Adam([twin.weights], betas=BETAS, eps=ADAM_EPS)
+    steps = training_steps(network, maps, [plan], rates)
+    for batch, weights, rate in zip(plan.batches, plan.loss_weights, rates, strict=True):
         batch, weights = torch.tensor(batch)[:, None], torch.tensor(weights)[:, None]
         twin.weights.grad = gradient(network.single(0), maps, batch, weights, np.inf)
-        step()
+        next(steps)
         adam.param_groups[0]["lr"] = rate
         adam.step()
     assert error(network.weights - start, (twin.weights - start).double()) < 1e-4
-    assert np.allclose(lesson.loss_weights * 32, np.where(lesson.batches[..., 2], 7 / 2, 7 / 5))
+    assert np.allclose(plan.loss_weights * 32, np.where(plan.batches[..., 2], 7 / 2, 7 / 5))
 
 
 @pytest.mark.filterwarnings("ignore:Full backward hook")
@@ -110,15 +111,15 @@ def test_the_noise_is_what_the_prv_accountant_asks_for():
     accountant.history = [(rule.noise_multiplier(0.05, 400), 0.05, 400)]
     assert accountant.history[0][0] == pytest.approx(1, abs=0.02) and accountant.get_epsilon(1e-5) <= 6.71
     network = Networks.fresh(np.random.default_rng(0), (93, 93), True, "cpu")
-    lesson = plan_lesson(network, np.arange(640), np.arange(640) < 9, 1, 20, np.random.default_rng(0), rule)
-    assert lesson.noise.draw(100_000).std() == pytest.approx(2 * accountant.history[0][0], rel=0.01)
-    assert set(lesson.loss_weights.ravel()) == {0, 1}
+    plan = plan_training(network, np.arange(640), np.arange(640) < 9, 1, 20, np.random.default_rng(0), rule)
+    assert plan.noise.draw(100_000).std() == pytest.approx(2 * accountant.history[0][0], rel=0.01)
+    assert set(plan.loss_weights.ravel()) == {0, 1}
 
 
 def test_a_step_without_homes_still_adds_noise():
     network, maps, *_ = setting((93, 93), 1, 1, private=True)
-    lesson = plan_lesson(network, np.arange(7), np.arange(7) < 2, 1, 1, np.random.default_rng(0), DpSgd(epsilon=8))
-    lesson.loss_weights[:] = 0
+    plan = plan_training(network, np.arange(7), np.arange(7) < 2, 1, 1, np.random.default_rng(0), DpSgd(epsilon=8))
+    plan.loss_weights[:] = 0
     start = network.weights.clone()
-    stepper(network, maps, [lesson], np.array([0.01]))()
+    next(training_steps(network, maps, [plan], np.array([0.01])))
     assert (network.weights != start).all()

@@ -7,7 +7,7 @@ import torch
 
 from attacks.engine.threads import fit_side_by_side
 from attacks.pumpnet.attack import PumpNet
-from attacks.segmentation.locator import best_cut
+from attacks.segmentation.locator import best_threshold
 from attacks.segmentation.threshold import Threshold
 from audit.contracts import Knowledge, NoiseSource
 from audit.data.readings import Truth
@@ -54,11 +54,11 @@ def test_rectangles_beat_the_usual_hours():
     assert iou("nilm-rectangles:steps=200,batch=32,width=64,plant=40") > iou("usual-hours") + 0.1
 
 
-def test_the_best_cut():
+def test_the_best_threshold():
     scores, on = np.array([1, 2, 2, 3, 4, 5.0]), np.array([1, 0, 0, 1, 0, 1], bool)
-    assert best_cut(scores, on) == 1  # 3 of 6, where 3 gives 2 of 4 and 5 gives 1 of 3
-    assert best_cut(scores, scores >= 3) == 3
-    assert best_cut(scores, scores > 9) > 1e30
+    assert best_threshold(scores, on) == 1  # 3 of 6, where 3 gives 2 of 4 and 5 gives 1 of 3
+    assert best_threshold(scores, scores >= 3) == 3
+    assert best_threshold(scores, scores > 9) > 1e30
 
 
 def test_runs_are_given_on_any_grid():

@@ -97,7 +97,7 @@ def test_a_sum_is_scored_by_its_share_of_owners():
     ],
 )
 def test_any_grid_and_defense_with_gaps_and_spikes(defense, size, days, slots, monkeypatch):
-    monkeypatch.setattr("attacks.synthnet.attack.WEIGHING_CELLS", 1)
+    monkeypatch.setattr("attacks.synthnet.attack.CALIBRATION_CELLS", 1)
     readings, truth = homes(count=2 * (size or 0) + 8, days=days, slots=slots)
     kwh = readings.kwh.copy()
     kwh[0], kwh[1], kwh[2, :, ::2], kwh[3, 0, 0], kwh[4, -1, -1] = np.nan, 0, np.nan, 1e30, -1e30
@@ -133,26 +133,26 @@ def test_two_dozen_meaningless_labels_do_no_harm(first_owner):
 def test_no_home_both_trains_the_network_and_corrects_it():
     readings, truth = homes()
     labels = np.where(np.arange(80) < 30, truth.labels, np.nan)
-    backgrounds, judges = _divided(knowing(readings, Truth(labels)))
-    assert sorted(judges) == list(range(30))
+    backgrounds, labelled = _divided(knowing(readings, Truth(labels)))
+    assert sorted(labelled) == list(range(30))
     assert sorted(backgrounds) == list(range(30, 80))
 
 
 def test_with_few_owners_every_other_home_trains_the_network():
     labels = np.where(np.arange(80) < 30, np.arange(80) < 3, np.nan)
-    backgrounds, judges = _divided(knowing(homes()[0], Truth(labels)))
+    backgrounds, labelled = _divided(knowing(homes()[0], Truth(labels)))
     assert sorted(backgrounds) == list(range(3, 80))
-    assert not judges.size
+    assert not labelled.size
 
 
-def test_fewer_homes_get_more_disguises_and_fewer_planted():
+def test_fewer_homes_get_more_augmentation_and_fewer_planted():
     few, some, many = map(_recipe, (20, 100, 5000))
     assert few.cluttered > some.cluttered > many.cluttered
     assert few.mixed > some.mixed > many.mixed
     assert few.planted < some.planted < many.planted < 1
 
 
-def test_the_shipped_weights_gain_from_a_second_look(monkeypatch):
+def test_the_shipped_weights_gain_from_a_second_pass(monkeypatch):
     readings, truth = homes(slots=96)
     calendar, rng = Calendar(readings.first_day, readings.days, readings.slots, 0), np.random.default_rng(0)
     heated = readings.with_kwh(readings.kwh + np.stack([electric_heating(rng, calendar) / 4 for _ in readings.ids]))
