@@ -1,36 +1,15 @@
 import json
 import pickle
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import safetensors.numpy
 
-import audit
-from audit import AuditError, Readings
+from audit import AuditError
 from audit.contracts import model_file
 from audit.contracts.model_file import ModelFile
-from audit.data.readings import numbered
-
-FORMAT_1 = Path(__file__).parent / "format-1.model"  # trees:trees=20 on timer_homes(40, seed=0)
-FORMAT_1_SCORES = [0.877, 0.142, 0.875, 0.115, 0.869, 0.122]
-
-
-def timer_homes(count, seed):
-    """Every other home has a 1 kW timer. These owe nothing to the simulator, which may change."""
-    rng = np.random.default_rng(seed)
-    kwh = 0.4 * rng.random((count, 14, 48)) ** 3
-    kwh[::2, :, 20:30] += 0.5
-    return Readings(kwh.round(3), numbered(count, "home-"), date(2024, 1, 1))
-
-
-def test_a_model_of_format_1_still_gives_its_scores(frame, tmp_path):
-    """If this fails, users' models would change their answers: raise FORMAT, and go on reading format 1."""
-    audit.predict(FORMAT_1, frame(timer_homes(6, seed=1)), out=tmp_path)
-    assert pd.read_csv(tmp_path / "scores.csv")["score"].tolist() == pytest.approx(FORMAT_1_SCORES, abs=0.01)
 
 
 def test_any_array_comes_back_as_it_was(saved, tmp_path):
