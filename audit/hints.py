@@ -13,6 +13,8 @@ class Hints(Parametrised):
     stamps: str | None = param(None, "Which end of its interval a stamp marks.", choices=("start", "end"))
     date_order: str | None = param(None, "Order of day and month.", choices=("dmy", "mdy"))
     column: str | None = param(None, "Header of the column that holds the readings.")
+    section: int | None = param(None, "Read only this table or sheet of each file, counted from 1.", low=1)
+    conflicts: str | None = param(None, "What readings that disagree count as.", choices=("missing",))
 
 
 class FileOptions(Hints):

@@ -23,7 +23,9 @@ class Options(FileOptions):
 
 
 def _file_lines(file: dict[str, Any]) -> list[tuple[str, str]]:
-    lines = [(file["name"], ", ".join([file["format"], *file["notes"]]))]
+    lines = [
+        (file["name"], ", ".join([file["format"], *([] if file["columns"] else file["channels"]), *file["notes"]]))
+    ]
     for role, group in groupby(file["columns"], lambda column: column["role"]):
         headers = [column["header"] or "(no header)" for column in group]
         many = [f"{headers[0]} … {headers[-1]} ({len(headers)} columns)"]

@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from audit.data.readings import Fleet, Readings, load
+from audit.data.readings import MINUTES_PER_DAY, Fleet, Readings, load
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.inspection import inspect
-from audit.readers.sources import read_sources
+from audit.readers.refusals import showing_private
+from audit.readers.sources import Reading, read_sources
 from audit.readers.truth import Labels, read_runs
 from audit.signatures import takes
 
-__all__ = ["Labels", "inspect", "open_fleet", "read", "read_runs"]
+__all__ = ["Labels", "inspect", "open_fleet", "open_public_fleet", "read", "read_runs"]
 IN_MEMORY_BYTES = 256 << 20
+log = logging.getLogger(__name__)
 
 
 def _bytes(fleet: Fleet) -> int:
@@ -28,12 +30,32 @@ def _bytes(fleet: Fleet) -> int:
 
 def open_fleet(sources: Sequence[Any], options: FileOptions) -> tuple[Fleet, dict[str, Any]]:
     """The homes in these files between --from and --to, sorted by id, and counts that describe their quality."""
-    found = read_sources(sources, options)
+    fleet, found = _open(sources, options)
+    return fleet, found.tally.quality(fleet)
+
+
+def open_public_fleet(sources: Sequence[Any], options: FileOptions, interval_minutes: int) -> Fleet:
+    """Every home that these files name, sorted by id, over exactly --from to --to and at exactly this interval.
+
+    This is for releases under a guarantee. The shape follows from public facts alone, and each home's row from its own
+    readings alone: what is absent or contradictory is a gap. The files' layout, such as which column is which, counts
+    as public.
+    """
+    if not (options.from_date and options.to_date):
+        raise AuditError("A release under a guarantee needs --from and --to.")
+    if interval_minutes < 1 or MINUTES_PER_DAY % interval_minutes:
+        raise AuditError(f"--interval-minutes must divide a day, which {interval_minutes} does not.")
+    return _open(sources, options, interval_minutes)[0]
+
+
+def _open(sources: Sequence[Any], options: FileOptions, public_interval: int | None = None) -> tuple[Fleet, Reading]:
+    with showing_private(False):
+        found = read_sources(sources, options, public_interval)
+    fleet = found.fleet
+    log.info("%s", found.summary())
     for note in found.notes:
-        logging.getLogger(__name__).warning("%s", note)
-    return found.fleet.take(np.arange(len(found.fleet.ids))) if _bytes(
-        found.fleet
-    ) <= IN_MEMORY_BYTES else found.fleet, found.tally.quality(found.fleet)
+        log.warning("%s", note)
+    return fleet.take(np.arange(len(fleet.ids))) if _bytes(fleet) <= IN_MEMORY_BYTES else fleet, found
 
 
 @takes(FileOptions)

@@ -1,168 +1,210 @@
-"""From the store to a fleet, block by block: channels become net energy on one grid."""
+"""From the store to a fleet, block by block."""
 
-import math
 import shutil
 import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from audit.data.readings import MINUTES_PER_DAY
+from audit.data.readings import MINUTES_PER_DAY, Ints
 from audit.errors import AuditError
+from audit.readers import shape
+from audit.readers.clocks import zone_changing_at
+from audit.readers.netting import net_kwh
 from audit.readers.overlaps import Series, without_overlaps
 from audit.readers.quality import Tally
-from audit.readers.records import Channel, Records, Store
+from audit.readers.records import EARLIEST_DAY, Channel, Records, Store
+from audit.readers.refusals import Unclear, private
 from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader
-from audit.readers.spill import MEMORY_BYTES, Shelf, ShelvedFleet, Spilled
-from audit.readers.stamps import spell_minute
+from audit.readers.spill import MEMORY_BYTES, SpillBuffer, Spilled, SpilledFleet
+from audit.readers.stamps import spell_day, spell_minute
 from audit.runtime.threads import map_in_threads
 
 MAX_CELLS_PER_READING = 1000
+MAX_SPAN_YEARS = 30
+SPARE_DAYS = 2  # at both ends of the axis, for zones, end stamps and rounding
 Found = list[tuple[Channel, Records]]
 
 
-class HomeError(AuditError):
-    """A fault in one home. Only `inspect` says which, since nothing that `run` prints may hold an id."""
+class _Pass(NamedTuple):
+    """The fleet as it comes out at one interval."""
 
-    def __init__(self, fault: str, home: str = "") -> None:
-        super().__init__(f"A home {fault} `audit inspect` names the home.")
-        self.naming_the_home = f"The home {home!r} {fault}"
-
-
-class _Coarser(Exception):
-    """A later block has longer intervals than the blocks that are done."""
+    blocks: list[np.ndarray | Spilled]
+    places: Ints  # each home's block and its row there, or -1
+    interval: int
+    tally: Tally
 
 
-class Assembly:
-    def __init__(self, store: Store) -> None:
-        store.close()
-        if not store.spans:
-            raise AuditError(_why_nothing(store))
-        self.store, self.names = store, np.array(list(store.homes), object)
-        self.shifts = {clock: clock.shift_minutes(last) for clock, (_, last) in store.spans.items()}
-        days = [
-            (minute + self.shifts[clock]) // MINUTES_PER_DAY for clock, span in store.spans.items() for minute in span
+def assemble(store: Store) -> tuple[SpilledFleet, Tally]:
+    """The homes that have readings, over the period and at the interval of most of them."""
+    per_day = store.readings_per_day
+    if not per_day.any():
+        raise AuditError(_why_nothing(store))
+    filled, connected = np.flatnonzero(per_day), shape.connected_days(per_day)
+    keeps_start, keeps_end = bool(store.options.from_date), bool(store.options.to_date)
+    start, stop = filled[0] if keeps_start else connected.start, filled[-1] + 1 if keeps_end else connected.stop
+    assembly = _Assembly(store, range(EARLIEST_DAY + start, EARLIEST_DAY + stop))
+    done = assembly.at(None)
+
+    homes_per_day, interval = done.tally.homes_per_day, shape.fleet_interval(done.tally.homes_by_interval)
+    early = 0 if keeps_start else shape.stray_days_before(homes_per_day)
+    late = 0 if keeps_end else shape.stray_days_before(homes_per_day[::-1])
+    if early or late or interval != done.interval:
+        assembly.narrow(early, late)
+        del done
+        done = assembly.at(interval)
+    stray_days = len(filled) - np.count_nonzero(per_day[start:stop])
+    stray_days += np.count_nonzero(homes_per_day) - np.count_nonzero(homes_per_day[early : len(homes_per_day) - late])
+    has_readings = np.flatnonzero(done.places[:, 0] >= 0)
+    done.tally.counts.update(stray_days=int(stray_days), empty_households=len(store.homes) - len(has_readings))
+    for own, homes in done.tally.homes_by_interval.items():
+        if own != interval:
+            done.tally.counts["summed_households" if own < interval else "spread_households"] += homes
+    first, last = (minute // MINUTES_PER_DAY for minute in done.tally.extent)
+    return assembly.fleet(done, has_readings, range(first, last + 1)), done.tally
+
+
+def assemble_public(store: Store, interval: int) -> tuple[SpilledFleet, Tally]:
+    """Every home, over the stated period and at the stated interval.
+
+    Each home is worked out alone, by a reader that has seen no other, so its row depends on no other home's readings.
+    """
+    if not store.homes:
+        raise AuditError(_why_nothing(store))
+    days = range(*(minute // MINUTES_PER_DAY for minute in store.period))
+    assembly = _Assembly(store, range(days.start - SPARE_DAYS, days.stop + SPARE_DAYS))
+    done = assembly.home_by_home(interval)
+    return assembly.fleet(done, np.arange(len(store.homes)), days), done.tally
+
+
+class _Assembly:
+    """Places the records whose stamps, as the store keeps them, fall on these days since 1970."""
+
+    def __init__(self, store: Store, days: range) -> None:
+        if len(days) > MAX_SPAN_YEARS * 366:
+            raise Unclear(
+                f"The stamps span {spell_day(days[0])} to {spell_day(days[-1])}, past the limit of {MAX_SPAN_YEARS} "
+                "years. Choose a period with --from and --to.",
+                **{"from": spell_day(days[0]), "to": spell_day(days[0] + 365)},
+            )
+        self.store, self.days, self.names = store, days, np.array(list(store.homes), object)
+        self.axis = Axis((days.start - SPARE_DAYS) * MINUTES_PER_DAY, (len(days) + 2 * SPARE_DAYS) * MINUTES_PER_DAY)
+        self.period = [int(np.clip(minute - self.axis.origin, 0, self.axis.span)) for minute in store.period]
+        self.homes_per_block = store.homes_per_block(48 * self.axis.days)
+
+    def narrow(self, early_days: int, late_days: int) -> None:
+        """Leave out this many days at the start of the axis, and at its end."""
+        start, stop = self.period
+        self.period = [
+            max(start, early_days * MINUTES_PER_DAY),
+            min(stop, self.axis.span - late_days * MINUTES_PER_DAY),
         ]
-        self.days = max(days) - min(days) + 3  # a spare day at both ends, for end stamps and rounding
-        self.axis = Axis((min(days) - 1) * MINUTES_PER_DAY, self.days * MINUTES_PER_DAY)
-        self.homes_per_block = store.homes_per_block(48 * self.days)
-        self.interval = 1
 
-    def fleet(self) -> tuple[ShelvedFleet, Tally]:
-        while True:
-            try:
-                return self._fleet()
-            except _Coarser:
-                continue
-
-    def _fleet(self) -> tuple[ShelvedFleet, Tally]:
-        reader, shelf, blocks = SeriesReader(self.axis), Shelf(), list[np.ndarray | Spilled]()
+    def at(self, interval: int | None) -> _Pass:
+        """Without an interval, that of the first homes is taken."""
+        reader, buffer = SeriesReader(self.axis, bool(self.store.options.conflicts)), SpillBuffer()
+        blocks, places = list[np.ndarray | Spilled](), np.full((len(self.names), 2), -1)
         tally = Tally(self.axis, reader.counts)
-        places = np.full((len(self.names), 2), -1)
-        starts = range(0, len(self.names), self.homes_per_block)
-        for start, found in zip(starts, map_in_threads(self._on_axis, starts), strict=True):
+        for start, found in self._blocks():
             names = self.names[start : start + self.homes_per_block]
             try:
-                energies = ((channel, self._in_period(records)) for channel, records in reader.energies(found))
-                series = without_overlaps((each for each in energies if len(each[1].values)), self.axis, reader.counts)
-                if not series:
+                if not (series := self._series(found, reader)):
                     continue
-                self._widen_interval(series, is_first=not blocks)
-                kwh = self._net(series, names, tally)
+                tally.homes_by_interval += shape.home_intervals(series, len(names), self.axis)
+                interval = interval or shape.fleet_interval(tally.homes_by_interval)
+                if not blocks:
+                    self._check_size(interval, self.store.counts["records"])
+                kwh = net_kwh(series, len(names), interval, reader, tally)
             except Clash as clash:
-                fault = clash.explained(self.axis, self.store.zone is not None)
-                raise HomeError(fault, names[clash.position // self.axis.span]) from None
+                raise self._conflict(clash, names) from None
             rows = np.flatnonzero(tally.add_homes(kwh, names))
             places[start + rows] = np.column_stack([np.full(len(rows), len(blocks)), rows])
-            blocks.append(shelf.put(kwh.reshape(len(names), self.days, -1)))
-        order = np.array(sorted(np.flatnonzero(places[:, 0] >= 0).tolist(), key=self.names.__getitem__), int)
-        if not len(order):
+            blocks.append(buffer.put(kwh.reshape(len(names), self.axis.days, -1)))
+        if not interval or not tally.extent:
             raise AuditError(MONTHLY if reader.counts["monthly"] else _why_nothing(self.store))
-        first, last = (minute // MINUTES_PER_DAY for minute in tally.extent)
-        first_day = np.datetime64(first, "D").item()
-        start_day, slots = first - self.axis.origin // MINUTES_PER_DAY, MINUTES_PER_DAY // self.interval
-        tally.counts["empty_households"] = len(self.names) - len(order)
-        tally.has_unnamed_register = any(not channel.meaning.register for channel in reader.registers)
-        return ShelvedFleet(
-            self.names[order], first_day, last - first + 1, slots, blocks, places[order], start_day
-        ), tally
+        return _Pass(blocks, places, interval, tally)
+
+    def home_by_home(self, interval: int) -> _Pass:
+        self._check_size(interval, np.inf)
+        buffer, blocks, tally = SpillBuffer(), list[np.ndarray | Spilled](), Tally(self.axis)
+        for start, found in self._blocks():
+            grids = []
+            for row in range(min(self.homes_per_block, len(self.names) - start)):
+                reader = SeriesReader(self.axis, drops_conflicts=True, stated_interval=interval, counts=tally.counts)
+                grids.append(net_kwh(self._series(self._of_home(found, row), reader), 1, interval, reader, tally))
+            blocks.append(buffer.put(np.concatenate(grids).reshape(len(grids), self.axis.days, -1)))
+        places = np.column_stack(np.divmod(np.arange(len(self.names)), self.homes_per_block))
+        return _Pass(blocks, places, interval, tally)
+
+    def fleet(self, done: _Pass, homes: Ints, days: range) -> SpilledFleet:
+        """These homes, sorted by id, over these days since 1970."""
+        order = np.array(sorted(homes.tolist(), key=self.names.__getitem__), int)
+        first_day, slots = np.datetime64(days.start, "D").item(), MINUTES_PER_DAY // done.interval
+        start_day = days.start - self.axis.origin // MINUTES_PER_DAY
+        return SpilledFleet(self.names[order], first_day, len(days), slots, done.blocks, done.places[order], start_day)
+
+    def _blocks(self) -> Iterator[tuple[int, Found]]:
+        starts = range(0, len(self.names), self.homes_per_block)
+        return zip(starts, map_in_threads(self._on_axis, starts), strict=True)
 
     def _on_axis(self, start: int) -> Found:
         """The records of the block that begins with this home."""
-        found = []
+        found, first, stop = [], self.days.start * MINUTES_PER_DAY, self.days.stop * MINUTES_PER_DAY
         for channel, records in self.store.of_homes(start, start + self.homes_per_block):
-            if channel.clock not in self.shifts:  # only blanks
-                continue
-            minutes = records.minutes + np.int32(self.shifts[channel.clock] - self.axis.origin)
+            if records.minutes.min() < first or records.minutes.max() >= stop:
+                records = records.where((records.minutes >= first) & (records.minutes < stop))
             positions = records.homes
             positions *= self.axis.span  # in place, since fresh memory costs more than the arithmetic
-            positions += minutes
-            records = records._replace(homes=0, minutes=positions)
-            if minutes.min() < 0 or minutes.max() >= self.axis.span:  # blanks again
-                records = records.where((minutes >= 0) & (minutes < self.axis.span))
-            found += [(channel, records.in_order())] if len(records.values) else []
+            positions += records.minutes
+            positions += channel.clock.shift_minutes(stop - 1) - self.axis.origin
+            found += [(channel, records._replace(homes=0, minutes=positions).in_order())] if len(positions) else []
         return found
 
+    def _of_home(self, found: Found, row: int) -> Found:
+        own, bounds = [], np.array([row, row + 1], np.int32) * self.axis.span
+        for channel, records in found:
+            part = records.where(slice(*records.minutes.searchsorted(bounds)))
+            if len(part.values):
+                own.append((channel, part._replace(minutes=part.minutes - bounds[0], values=part.values.astype(float))))
+        return own
+
+    def _series(self, found: Found, reader: SeriesReader) -> Series:
+        energies = ((channel, self._in_period(records)) for channel, records in reader.energies(found))
+        return without_overlaps((each for each in energies if len(each[1].values)), reader)
+
     def _in_period(self, records: Records) -> Records:
-        start, stop = (int(np.clip(minute - self.axis.origin, 0, self.axis.span)) for minute in self.store.period)
-        if (start, stop) == (0, self.axis.span):
+        if self.period == [0, self.axis.span]:
             return records
         minutes = records.minutes % self.axis.span
-        return records.where((minutes >= start) & (minutes < stop))
+        return records.where((minutes >= self.period[0]) & (minutes < self.period[1]))
 
-    def _widen_interval(self, series: Series, is_first: bool) -> None:
-        lengths = {int(length) for _, records in series for length in np.unique(records.lengths)}
-        before, self.interval = self.interval, math.lcm(self.interval, *lengths)
-        if is_first:
-            self._check_size()
-        elif self.interval != before:
-            raise _Coarser
-
-    def _check_size(self) -> None:
-        cells = len(self.names) * self.axis.span // self.interval
+    def _check_size(self, interval: int, records: float) -> None:
+        cells = len(self.names) * self.axis.span // interval
         if 4 * cells <= MEMORY_BYTES:
             return
-        period = f"{spell_minute(self.axis.origin + MINUTES_PER_DAY)[:10]} and {self.days - 2} days on"
+        period = f"{len(self.days)} days from {spell_day(self.days[0])}"
         size = f"{len(self.names)} homes over {period} make an array of {4 * cells / 1e9:.1f} GB"
-        if cells > MAX_CELLS_PER_READING * self.store.counts["records"]:
+        if cells > MAX_CELLS_PER_READING * records:
             raise AuditError(f"{size} that is nearly empty, past the limit. Narrow it with --from and --to.")
         if 4 * cells > shutil.disk_usage(tempfile.gettempdir()).free:
             raise AuditError(
                 f"{size}, more than {tempfile.gettempdir()} has room for. Set TMPDIR, or use --from and --to."
             )
 
-    def _net(self, series: Series, names: np.ndarray, tally: Tally) -> np.ndarray:
-        """Home × slot. Where a home's import is missing so is its net, whatever was fed in."""
-        grids: dict[bool, np.ndarray] = {}
-        for meaning, records in series:
-            is_export = meaning.direction in ("export", "generation")
-            values = np.abs(records.values) if is_export else records.values
-            tally.add_energy(values, is_export)
-            tally.counts["summed_readings"] += int(np.mean(records.lengths < self.interval) * len(values) + 0.5)
-            grid = self._placed(records._replace(values=values), len(names))
-            known = grids.get(is_export)
-            grids[is_export] = grid if known is None else np.where(np.isnan(known), grid, known + np.nan_to_num(grid))
-        if False not in grids:
-            return 0 - grids[True]
-        drawn = grids[False]
-        tally.add_imports(drawn)
-        if True not in grids:
-            return drawn
-        return np.where(np.isnan(drawn).all(1, keepdims=True), 0 - grids[True], drawn - np.nan_to_num(grids[True]))
-
-    def _placed(self, records: Records, homes: int) -> np.ndarray:
-        """Finer readings are summed, and a slot that lacks a part is missing."""
-        cells, slots = homes * self.axis.span // self.interval, (records.minutes // self.interval).astype(np.intp)
-        if np.min(records.lengths) == self.interval:
-            grid = np.full(cells, np.nan, np.float32)
-            grid[slots] = records.values
-        else:
-            covered = np.bincount(slots, np.broadcast_to(records.lengths, len(slots)), cells)
-            if covered.max() > self.interval:
-                raise Clash(int(covered.argmax()) * self.interval, is_overlap=True)
-            grid = np.where(covered == self.interval, np.bincount(slots, records.values, cells), np.nan).astype(
-                np.float32
-            )
-        return grid.reshape(homes, -1)
+    def _conflict(self, clash: Clash, names: np.ndarray) -> Unclear:
+        row, minute = divmod(clash.position, self.axis.span)
+        minute += self.axis.origin
+        problem = f"A home{private(names[row])} has duplicate readings {clash.kind} at {spell_minute(minute)}."
+        zone = zone_changing_at(minute, within_minutes=60)
+        if zone and not self.store.zone:
+            return Unclear(f"{problem} If the clocks changed then, give your zone.", timezone=zone)
+        if self.store.counts["later_sections"] and not self.store.options.section:
+            return Unclear(f"{problem} Several sections of a file may cover that time. Choose among them.", section="1")
+        advice = (
+            "Check --timezone" if zone else "If they are other homes or channels, give --id-column or --import-rows"
+        )
+        return Unclear(f"{problem} {advice}. Otherwise they can count as missing.", conflicts="missing")
 
 
 def _why_nothing(store: Store) -> str:

@@ -12,6 +12,15 @@ from audit.errors import AuditError
 from audit.readers.stamps import EPOCH, NONE
 
 _MINUTE = timedelta(minutes=1)
+# One zone for each common rule of summer time, as examples in messages
+_EXAMPLE_ZONES = (
+    "Europe/Vienna",
+    "Europe/London",
+    "Europe/Helsinki",
+    "America/New_York",
+    "Australia/Sydney",
+    "Pacific/Auckland",
+)
 _SANE_MINUTES = (-(10**8), 10**9)  # what `datetime` can hold with room to spare
 
 
@@ -57,6 +66,15 @@ def _offsets(zone: ZoneInfo, minute: int) -> tuple[int, int]:
     wall = EPOCH + min(max(minute, _SANE_MINUTES[0]), _SANE_MINUTES[1]) * _MINUTE
     before, after = ((zone.utcoffset(wall.replace(fold=fold)) or timedelta()) // _MINUTE for fold in (0, 1))
     return before, after
+
+
+def zone_changing_at(minute: int, within_minutes: int) -> str | None:
+    """A zone whose clocks skip or repeat this wall-clock minute, or else one that near it."""
+    for distance in range(0, within_minutes + 1, 60):
+        for name in _EXAMPLE_ZONES:
+            if any(len(set(_offsets(ZoneInfo(name), at))) > 1 for at in (minute - distance, minute + distance)):
+                return name
+    return None
 
 
 def wall_offsets(minutes: np.ndarray, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
 from audit.errors import AuditError
+from audit.readers.refusals import NoReadings, damaged, naming
 
 CHUNK_BYTES = 8 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -31,32 +32,6 @@ _SIGNATURES = {
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _SUFFIXES = {".gz", ".zip", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".xml"}
-
-
-class NoReadings(AuditError):
-    """A file holds something else. Inside a folder or an archive it is passed over."""
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Say which file a fault is in."""
-    try:
-        yield
-    except AuditError as error:
-        if name and not str(error).startswith((name, "There is no file")):
-            error.args = (f"{name}: {error}",)
-        raise
-
-
-@contextmanager
-def damaged(*errors: type[BaseException]) -> Iterator[None]:
-    """A library's own message may quote the file, so it is not passed on."""
-    try:
-        yield
-    except AuditError:
-        raise
-    except errors:
-        raise AuditError("The file is damaged, cut short or protected by a password.") from None
 
 
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)

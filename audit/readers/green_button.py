@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from audit.errors import AuditError
-from audit.readers.documents import Document, NoReadings, damaged
+from audit.readers.documents import Document
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
+from audit.readers.refusals import NoReadings, damaged
 from audit.readers.stamps import interval_lengths
 from audit.readers.vocabulary import Meaning, Rank
 

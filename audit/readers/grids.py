@@ -17,7 +17,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from audit.errors import AuditError
-from audit.readers.documents import Document, damaged
+from audit.readers.documents import Document
+from audit.readers.refusals import damaged
 from audit.readers.vocabulary import clean
 from audit.runtime.threads import map_in_threads
 

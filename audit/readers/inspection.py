@@ -10,7 +10,7 @@ from audit.data.files import check_outputs, write_whole
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Subset, blocks
 from audit.errors import AuditError
 from audit.hints import FileOptions
-from audit.readers.assembly import HomeError
+from audit.readers.refusals import showing_private
 from audit.readers.sources import read_sources
 from audit.signatures import takes
 
@@ -22,10 +22,8 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **
         raise AuditError("--household chooses the home of --heatmap, which is missing.")
     if heatmap is not None:
         check_outputs([Path(heatmap)], sources)
-    try:
+    with showing_private(True):
         found = read_sources(sources, FileOptions(**hints))
-    except HomeError as error:
-        raise AuditError(str(error).partition("A home ")[0] + error.naming_the_home) from None
     fleet, tally = found.fleet, found.tally
     if heatmap is not None:
         write_whole(Path(heatmap), _heatmap(fleet, household), private=True)
@@ -37,7 +35,7 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, **
         **tally.energy(),
         "quality": tally.quality(fleet),
         "suspicious": {"all_zero": sorted(tally.zero_homes), "absurd_peaks": sorted(tally.peak_homes)},
-        "notes": found.notes,
+        "notes": [*found.skipped, *found.notes],
         "files": found.files,
     }
 

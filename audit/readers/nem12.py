@@ -13,9 +13,10 @@ import numpy as np
 from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.cells import parse_number
-from audit.readers.documents import Document, NoReadings
+from audit.readers.documents import Document
 from audit.readers.grids import csv_rows, delimiter_of
 from audit.readers.records import KWH_PER_UNIT, Channel, Records, Store
+from audit.readers.refusals import NoReadings
 from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning, Rank, clean, unit_in
 

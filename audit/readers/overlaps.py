@@ -1,6 +1,6 @@
 """Files often give the same energy twice: totals beside tariffs, registers beside consumption, days beside hours."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY
 from audit.readers.records import Channel, Records
-from audit.readers.series import Axis, without_repeats
+from audit.readers.series import GAP, Axis, SeriesReader
 from audit.readers.vocabulary import Meaning, Rank
 
 Series = list[tuple[Meaning, Records]]
@@ -24,22 +24,29 @@ class _Standing(NamedTuple):
     rank: Rank
 
 
-def without_overlaps(found: Iterable[tuple[Channel, Records]], axis: Axis, counts: Counter[str]) -> Series:
-    merged = defaultdict(list)
-    for (meaning, _, is_power, _), records in found:
+def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesReader) -> Series:
+    """The series that add up to what the homes drew and fed in."""
+    merged, gaps = defaultdict(list), []
+    for (meaning, _, is_power, *_), records in found:
+        if meaning == GAP:
+            gaps.append((GAP, records))
+            continue
         is_daily = bool(np.min(records.lengths) == MINUTES_PER_DAY)
         standing = _Standing(is_daily, meaning.direction == "generation", meaning.register, is_power, meaning.rank)
         merged[standing, meaning].append(records)
     kept: list[tuple[_Standing, Meaning, Records]] = []
     for standing, meaning in sorted(merged):
         parts = merged[standing, meaning]
-        records = without_repeats(Records.joined(parts), counts) if len(parts) > 1 else parts[0]
+        records = parts[0]
+        if len(parts) > 1:
+            records = reader.without_repeats(Records.joined(parts))
+            records = records.where(~np.isnan(records.values))
         for better, its_meaning, its_records in kept:
             if better != standing and len(records.values) and _includes(its_meaning, meaning):
-                records = records.where(~_repeated(its_records, records, better, standing, axis))
+                records = records.where(~_repeated(its_records, records, better, standing, reader.axis))
         if len(records.values):
             kept.append((standing, meaning, records))
-    return [(meaning, records) for _, meaning, records in kept]
+    return [(meaning, records) for _, meaning, records in kept] + gaps
 
 
 def _includes(better: Meaning, other: Meaning) -> bool:

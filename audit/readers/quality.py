@@ -20,7 +20,10 @@ _COUNTS = (
     "duplicates",
     "revised",
     "off_grid",
-    "summed_readings",
+    "conflicts",
+    "stray_days",
+    "summed_households",
+    "spread_households",
     "empty_households",
     "exporting_households",
 )
@@ -32,8 +35,11 @@ def _wider(known: tuple[int, ...], first: int, last: int) -> tuple[int, ...]:
 
 @dataclass
 class Tally:
+    """What was found in the homes so far."""
+
     axis: Axis
-    counts: Counter[str]
+    counts: Counter[str] = field(default_factory=Counter)
+    homes_by_interval: Counter[int] = field(default_factory=Counter)
     import_kwh: float = 0.0
     export_kwh: float = 0.0
     longest_gap_minutes: int = 0
@@ -42,7 +48,9 @@ class Tally:
     peak: tuple[float, int] = (-np.inf, 0)  # kWh, and minus its minute so that the earliest wins a tie
     zero_homes: list[str] = field(default_factory=list)
     peak_homes: list[str] = field(default_factory=list)
-    has_unnamed_register: bool = False
+
+    def __post_init__(self) -> None:
+        self.homes_per_day = np.zeros(self.axis.days, int)
 
     def add_energy(self, kwh: np.ndarray, is_export: bool) -> None:
         total = float(kwh.sum(dtype=np.float64))
@@ -68,6 +76,7 @@ class Tally:
         lowest, highest = np.fmin.reduce(kwh, 1), np.fmax.reduce(kwh, 1)
         if len(filled := np.flatnonzero(~missing.all(0))):
             self.extent = _wider(self.extent, *self._minutes(filled[[0, -1]], kwh))
+        self.homes_per_day += (~missing.reshape(len(kwh), self.axis.days, -1).all(2)).sum(0)
         _, starts, stops = run_spans(missing[:, None])
         gaps = (stops - starts)[(starts > 0) & (stops < kwh.shape[1])]
         self.longest_gap_minutes = max(self.longest_gap_minutes, interval * int(gaps.max(initial=0)))

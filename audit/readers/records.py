@@ -13,16 +13,17 @@ from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.clocks import Clock, zone_named
-from audit.readers.spill import Shelf
-from audit.readers.stamps import minutes_of, spell_minute
+from audit.readers.spill import SpillBuffer
+from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning
 
-MAX_SPAN_YEARS = 30
 BLOCK_RECORDS = 1_000_000
 PIECE_RECORDS = 3_000_000
 KWH_PER_UNIT = {"MWh": 1000.0, "kWh": 1.0, "Wh": 0.001, "kW": 1.0, "W": 0.001}
 POWER_UNITS = ("kW", "W")
-_FAR_MINUTES = 150_000_000  # 285 years from 1970; it fits 32 bits
+EARLIEST_DAY = -100_000  # since 1970. Stamps further off, either way, are kept as this far, so minutes fit 32 bits
+_FAR_MINUTES = -EARLIEST_DAY * MINUTES_PER_DAY
+_MAX_KWH = 1e15
 
 
 class Channel(NamedTuple):
@@ -30,6 +31,7 @@ class Channel(NamedTuple):
     clock: Clock
     is_power: bool = False
     is_per_interval: bool = False  # for certain, so never taken for a register
+    is_required: bool = False  # a blank makes the home's slot missing, whatever its other channels hold
 
 
 class Records(NamedTuple):
@@ -40,6 +42,7 @@ class Records(NamedTuple):
     values: Any  # kWh or kW; NaN is missing
     lengths: Any = 0  # in minutes; 0 is unknown
     revisions: Any = 0  # the highest holds
+    seconds: Any = 0  # of a stamp from its nearest minute
 
     def where(self, rows: Any) -> "Records":
         return Records(*(each[rows] if np.ndim(each) else each for each in self))
@@ -73,11 +76,13 @@ class _Piece(NamedTuple):
 
 @dataclass
 class Store:
+    """The records of all sources. With `is_public`, nothing that one home's rows hold may touch another's."""
+
     options: FileOptions
+    is_public: bool = False
     homes: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     passed_over: set[str] = field(default_factory=set)  # kinds of numbers that are not readings
-    spans: dict[Clock, tuple[int, int]] = field(default_factory=dict)  # first and last stamp with a reading
 
     def __post_init__(self) -> None:
         first, last = self.options.from_date, self.options.to_date
@@ -85,9 +90,10 @@ class Store:
             raise AuditError(f"--from {first} lies after --to {last}.")
         self.zone = zone_named(self.options.timezone) if self.options.timezone else None
         self.period = (minutes_of(first) if first else -(2**50), minutes_of(last) + MINUTES_PER_DAY if last else 2**50)
-        self._clocks: dict[object, Clock] = {}
-        self._shelf, self._worker = Shelf(), ThreadPoolExecutor(1)
-        self._shelving = self._worker.submit(self._shelve, {})
+        self.readings_per_day = np.zeros(1 - 2 * EARLIEST_DAY, np.int64)
+        self.clocks: dict[object, Clock] = {}
+        self._buffer, self._worker = SpillBuffer(), ThreadPoolExecutor(1)
+        self._writing = self._worker.submit(self._write, {})
         self._waiting: dict[Channel, list[Records]] = defaultdict(list)
         self._waiting_records = 0
         self._pieces: dict[Channel, list[_Piece]] = defaultdict(list)
@@ -97,7 +103,7 @@ class Store:
 
     def clock(self, *layout: object) -> Clock:
         """One clock for all files of this layout, so that a summer month is shifted like the winter before it."""
-        return self._clocks.setdefault(layout, Clock(zone=self.zone))
+        return self.clocks.setdefault(layout, Clock(zone=self.zone))
 
     def add(self, channel: Channel, records: Records) -> None:
         if not len(records.values):
@@ -107,18 +113,16 @@ class Store:
         start, stop = self.period[0] - 2 * MINUTES_PER_DAY, self.period[1] + 2 * MINUTES_PER_DAY  # zones and ends shift
         if first < start or last > stop:
             return self.add(channel, records.where((records.minutes >= start) & (records.minutes <= stop)))
-        largest = np.maximum(records.values.max(), -records.values.min())
-        if np.isnan(largest):
-            real = records.where(~np.isnan(records.values))
+        if max(last, -first) > _FAR_MINUTES:
             records = records._replace(minutes=records.minutes.clip(-_FAR_MINUTES, _FAR_MINUTES))
-            largest = np.abs(real.values).max(initial=0)
-            first, last = (int(real.minutes.min()), int(real.minutes.max())) if len(real.values) else (1, 0)
-        if largest > 1e15:
+        values = records.values
+        largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
+        if self.is_public:
+            values = np.where(np.abs(values) > _MAX_KWH, np.nan, values)
+        elif largest > _MAX_KWH:
             raise AuditError("A reading is infinite or past 10^15 kWh.")
-        if first <= last:
-            self._extend_span(channel.clock, first, last)
-        # Large numbers may be registers, whose small rises need every digit.
-        values = records.values.astype(np.float32, copy=False) if largest < 100 else records.values
+        elif largest < 100:  # larger numbers may be registers, whose small rises need every digit
+            values = values.astype(np.float32, copy=False)
         self._waiting[channel].append(records._replace(minutes=records.minutes.astype(np.int32), values=values))
         self._waiting_records += len(values)
         # Rows that are sorted by time are gathered first, so that a home ends up in few pieces.
@@ -127,28 +131,18 @@ class Store:
             self._flush()
         return None
 
-    def _extend_span(self, clock: Clock, first: int, last: int) -> None:
-        known = self.spans.get(clock, (first, last))
-        self.spans[clock] = min(first, known[0]), max(last, known[1])
-        first, last = min(span[0] for span in self.spans.values()), max(span[1] for span in self.spans.values())
-        if last - first > MAX_SPAN_YEARS * 366 * MINUTES_PER_DAY or max(last, -first) > _FAR_MINUTES:
-            raise AuditError(
-                f"The stamps span {spell_minute(first)} to {spell_minute(last)}, past the limit of {MAX_SPAN_YEARS} "
-                "years. If one is stray, leave it out with --from or --to."
-            )
-
     def _flush(self) -> None:
-        """Sorts and shelves what is waiting, while reading goes on."""
-        self._shelving.result()
-        self._shelving = self._worker.submit(self._shelve, self._waiting)
+        """Sorts and writes what is waiting, while reading goes on."""
+        self._writing.result()
+        self._writing = self._worker.submit(self._write, self._waiting)
         self._waiting, self._waiting_records = defaultdict(list), 0
 
     def close(self) -> None:
-        self._shelving.result()
+        self._writing.result()
         self._worker.shutdown()
-        self._shelve(self._waiting)
+        self._write(self._waiting)
 
-    def _shelve(self, waiting: dict[Channel, list[Records]]) -> None:
+    def _write(self, waiting: dict[Channel, list[Records]]) -> None:
         for channel in list(waiting):
             records = Records.joined(waiting.pop(channel))
             homes = np.broadcast_to(records.homes, len(records.values))
@@ -160,10 +154,18 @@ class Store:
             else:
                 bounds = np.concatenate([[0], np.flatnonzero(homes[1:] != homes[:-1]) + 1, [len(homes)]])
                 own = homes[bounds[:-1]]
-            fields = [self._shelf.put(each) if np.ndim(each) else each for each in records[1:]]
+            self._count_days(records)
+            fields = [self._buffer.put(each) if np.ndim(each) else each for each in records[1:]]
             self._pieces[channel].append(
                 _Piece(own.astype(np.int32), bounds.astype(np.int32), range(own[0], own[-1] + 1), fields)
             )
+
+    def _count_days(self, records: Records) -> None:
+        is_blank = np.isnan(records.values)
+        days = (records.minutes[~is_blank] if is_blank.any() else records.minutes) // MINUTES_PER_DAY
+        if len(days):
+            firsts = np.append(0, np.flatnonzero(days[1:] != days[:-1]) + 1)
+            np.add.at(self.readings_per_day, days[firsts] - EARLIEST_DAY, np.diff(firsts, append=len(days)))
 
     def homes_per_block(self, least_per_home: int) -> int:
         """Small blocks stay in the cache, but each has to visit every piece that its homes are in."""

@@ -13,28 +13,52 @@ import numpy as np
 from audit.data.readings import MINUTES_PER_DAY, Readings, blocks
 from audit.errors import AuditError
 from audit.hints import FileOptions
-from audit.readers.assembly import Assembly
-from audit.readers.documents import Document, NoReadings, documents_at, naming
+from audit.readers.assembly import assemble, assemble_public
+from audit.readers.documents import Document, documents_at
 from audit.readers.green_button import is_xml, read_green_button
 from audit.readers.grids import Grid, frame_grid, grids_of
 from audit.readers.nem12 import is_nem12, read_nem12
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.spill import ShelvedFleet
+from audit.readers.refusals import NoReadings, naming
+from audit.readers.spill import SpilledFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
 from audit.readers.tables.sections import Preamble
 from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, word
+
+_COUNT_NOTES = {
+    "skipped_files": "Files without readings, passed over: {count}.",
+    "stray_days": "Stray days outside the period of nearly all homes, left out: {count}. --from and --to keep them.",
+    "spread_households": "Homes with coarser readings, spread evenly over slots of {interval} minutes: {count}.",
+    "summed_households": "Homes with finer readings, summed to {interval} minutes: {count}. Audit them apart as well.",
+    "monthly": "Readings that cover more than a day, left out: {count}.",
+    "conflicts": "Readings that contradict another, counted as missing: {count}.",
+    "off_grid": "Stamps moved to the nearest slot: {count}.",
+    "empty_households": "Homes without a reading in the period, left out: {count}.",
+}
 
 
 @dataclass(frozen=True)
 class Reading:
     """All that came of reading some sources."""
 
-    fleet: ShelvedFleet
+    fleet: SpilledFleet
     tally: Tally
     files: list[dict[str, Any]]  # how each was understood
     notes: list[str]  # what the user should know; they hold no id and no reading
+    skipped: list[str]  # which files were passed over, and why
+
+    def summary(self) -> str:
+        """How the sources were read, in one line without an id, a header or a reading."""
+        fleet, count = self.fleet, self.tally.counts["files"]
+        formats = " and ".join(sorted({file["format"] for file in self.files}))
+        channels = "; ".join(sorted({channel for file in self.files for channel in file["channels"]}))
+        return (
+            f"Read {count:,} {'file' if count == 1 else 'files'} ({formats}) as {len(fleet.ids):,} "
+            f"{'home' if len(fleet.ids) == 1 else 'homes'}, {fleet.days:,} days from {fleet.first_day} "
+            f"at {MINUTES_PER_DAY // fleet.slots} minutes: {channels}."
+        )
 
 
 def is_path(source: Any) -> bool:
@@ -69,8 +93,9 @@ def _all_grids(parts: Sequence[Any]) -> Iterator[Grid]:
                 yield from [frame_grid(part)] if is_frame(part) else grids_of(part)
 
 
-def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
-    store, parts = Store(options), _parts(sources, options)
+def read_sources(sources: Sequence[Any], options: FileOptions, public_interval: int | None = None) -> Reading:
+    """With `public_interval`, in minutes, the fleet's shape is stated and not inferred."""
+    store, parts = Store(options, is_public=public_interval is not None), _parts(sources, options)
     reader, files, skipped = TableReader(store, partial(_all_grids, parts)), [], []
     for number, part in enumerate(parts, 1):
         name = part.name if isinstance(part, Document) else f"{type(part).__name__} {number}"
@@ -83,27 +108,23 @@ def read_sources(sources: Sequence[Any], options: FileOptions) -> Reading:
             skipped.append(error)
     if skipped and not files:
         raise skipped[0]
+    store.close()
     with naming(files[0]["name"] if len(parts) == 1 else ""):
-        fleet, tally = Assembly(store).fleet()
+        fleet, tally = assemble_public(store, public_interval) if public_interval else assemble(store)
     tally.counts.update(files=len(parts) - len(skipped), skipped_files=len(skipped))
     tally.counts.update(store.counts)
-    notes = [f"Passed over {error}" for error in skipped[:10]]
-    return Reading(fleet, tally, files, [*notes, *_notes(store, tally, MINUTES_PER_DAY // fleet.slots)])
+    notes = list(_notes(store, tally, MINUTES_PER_DAY // fleet.slots))
+    return Reading(fleet, tally, files, notes, [f"Passed over {error}" for error in skipped[:10]])
 
 
 def _notes(store: Store, tally: Tally, interval: int) -> Iterator[str]:
-    counts, clocks = tally.counts, store.spans
-    if counts["summed_readings"]:
-        yield f"Intervals are mixed, so finer readings were summed to the longest, {interval} minutes."
-    if counts["monthly"]:
-        yield f"{counts['monthly']:,} readings cover more than a day and are left out."
-    if counts["off_grid"]:
-        yield f"{counts['off_grid']:,} stamps were moved to the nearest slot."
-    if counts["empty_households"]:
-        yield f"{counts['empty_households']:,} homes have no reading and are left out."
+    counts, clocks = tally.counts, store.clocks.values()
+    for key, note in _COUNT_NOTES.items():
+        if counts[key]:
+            yield note.format(count=f"{counts[key]:,}", interval=interval)
     if store.passed_over:
         yield f"Readings of {' and '.join(sorted(store.passed_over))} are left out."
-    if tally.has_unnamed_register:
+    if counts["unnamed_registers"]:
         yield "Some values only rise, so they were read as a register."
     is_settled = store.options.stamps or any(clock.at_end or clock.has_ends for clock in clocks)
     if not is_settled and [minute % MINUTES_PER_DAY for minute in tally.extent] == [interval, 0]:
@@ -115,7 +136,7 @@ def _notes(store: Store, tally: Tally, interval: int) -> Iterator[str]:
 def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, Any]]:
     if isinstance(part, Readings):
         _store_readings(part, reader.store)
-        return [{"format": "Readings", "columns": [], "notes": []}]
+        return [{"format": "Readings", "columns": [], "channels": ["net in kWh"], "notes": []}]
     if is_frame(part):
         return _read_grids([frame_grid(part)], Preamble(spare_id), reader)
     if part.kind == "text":
@@ -124,7 +145,7 @@ def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, 
             raise NoReadings("It is empty.")
         for name, fits, read in (("Green Button XML", is_xml, read_green_button), ("NEM12", is_nem12, read_nem12)):
             if fits(head):
-                return [{"format": name, "columns": [], "notes": read(part, reader.store)}]
+                return [{"format": name, "columns": [], "channels": read(part, reader.store), "notes": []}]
     partitions = [folder.split("=", 1) for folder in part.place.parts[:-1] if "=" in folder]  # as in household_id=7/
     home = next((value for key, value in partitions if word(key, *ID_CONCEPTS)), part.home)
     return _read_grids(grids_of(part), Preamble(home), reader)

@@ -15,7 +15,9 @@ from audit.errors import AuditError
 MEMORY_BYTES = 128 << 20
 
 
-class Shelf:
+class SpillBuffer:
+    """Holds arrays, and writes those past its budget to disk."""
+
     def __init__(self) -> None:
         self.held_bytes = 0
         self.file: IO[bytes] | None = None
@@ -42,7 +44,7 @@ class Shelf:
 class Spilled:
     """Read by slices of its first axis, from any thread. It is not mapped, since mapped pages count as memory."""
 
-    shelf: Shelf  # keeps the file open
+    buffer: SpillBuffer  # keeps the file open
     handle: int
     position: int
     dtype: np.dtype
@@ -55,7 +57,9 @@ class Spilled:
 
 
 @dataclass(frozen=True, eq=False)
-class ShelvedFleet:
+class SpilledFleet:
+    """A fleet whose blocks of homes may lie on disk."""
+
     ids: Ids
     first_day: date
     days: int

@@ -47,6 +47,10 @@ def spell_minute(minute: int) -> str:
     return str(np.datetime64(int(minute), "m"))
 
 
+def spell_day(day: int) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
 def split_stamp(text: str) -> Written:
     text = re.sub(r"^1899-12-3[01][ T]|\[[\w/]+\]$", "", text)  # a spreadsheet's date for a bare time; a zone's name
     if found := _COMPACT.fullmatch(text):
@@ -158,8 +162,7 @@ def interval_lengths(minutes: np.ndarray) -> Any:
     lengths = np.where(lengths < 0, lengths % MINUTES_PER_DAY, lengths)
     lengths = np.where((lengths < MINUTES_PER_DAY) & (lengths % 60 > 0), lengths % 60, lengths)
     lengths[np.abs(lengths - MINUTES_PER_DAY) <= 60] = MINUTES_PER_DAY
-    if 2 * (lengths == 60).sum() > len(lengths):
-        lengths[lengths == 120] = 60
+    lengths[lengths == 120] = 0  # it may be the hour in which clocks go forward
     lengths[(minutes == NONE) | ((lengths < MINUTES_PER_DAY) & (MINUTES_PER_DAY % np.maximum(lengths, 1) > 0))] = 0
     lengths = np.minimum(lengths, 2 * MINUTES_PER_DAY).astype(np.int32)
     return int(lengths[0]) if (lengths == lengths[0]).all() else lengths

@@ -15,8 +15,9 @@ from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.cells import MISSING, Memo, distinct
 from audit.readers.clocks import Clock, wall_offsets, zone_named
-from audit.readers.documents import NoReadings, documents_at, naming
+from audit.readers.documents import documents_at
 from audit.readers.grids import Grid, frame_grid, grids_of
+from audit.readers.refusals import NoReadings, naming
 from audit.readers.sources import is_frame, is_path
 from audit.readers.stamps import AMBIGUOUS_DATES, NONE, date_order, minutes_of, split_range
 from audit.readers.tables.columns import columns_of

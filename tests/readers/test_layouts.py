@@ -406,12 +406,12 @@ def test_missing_rows_stay_missing_and_never_coarsen(seed, pieces, tmp_path):
     same(read(tmp_path / "file"), homes)
 
 
-def test_mixed_intervals_are_summed_to_the_longest(pieces, tmp_path):
-    homes = random_homes(0)
+def test_where_half_of_the_homes_are_coarse_the_others_are_summed(pieces, tmp_path):
+    homes = random_homes(0).take([0, 2])
     hourly = homes.resampled(24)
     rows = [f"{name},{start},{value}" for name, start, value in cells(homes) if name != "7"]
     rows += [
-        f"7,{datetime(2024, 1, 11) + timedelta(hours=at)},{value}" for at, value in enumerate(hourly.kwh[2].ravel())
+        f"7,{datetime(2024, 1, 11) + timedelta(hours=at)},{value}" for at, value in enumerate(hourly.kwh[1].ravel())
     ]
     del rows[5]
     hourly.kwh[0, 0, 2] = np.nan

@@ -21,8 +21,7 @@ GOOD = table("meter,time,kwh", lambda t, at: f"M7,{t},0.{at % 7}")
 BOMB = '<?xml version="1.0"?><!DOCTYPE feed [<!ENTITY x SYSTEM "secret.txt">]><feed>&x;</feed>'
 NEM12 = "100,NEM12,202401010000,A,B\n200,N1,E1,1,E1,,9,kWh,30,\n300,20240101," + "0.5," * 48 + "A,,,20240102000000,\n"
 REFUSED = {
-    "--from": GOOD + "M7,1970-01-01 00:00:00,0.1",
-    "9999-12-31": GOOD + "M7,9999-12-31 00:00:00,0.1",
+    "limit of 30 years": GOOD + GOOD.replace("2024", "1970").partition("\n")[2],
     "'2024-02-30 00:00:00' is not a date": GOOD + "M7,2024-02-30 00:00:00,0.1",
     "'2024-01-1x' is not a date": GOOD + "M7,2024-01-1x,0.1",
     "a number but no stamp": GOOD.replace("2024-01-15 03:00:00", "soon"),
@@ -79,7 +78,7 @@ def test_from_and_to_choose_whole_days_and_leave_out_a_stray_stamp(tmp_path):
 
 
 def test_a_huge_and_nearly_empty_array_is_not_allocated(tmp_path):
-    (tmp_path / "file").write_text(GOOD + "".join(f"N{at},2001-01-01 00:00:00,1\n" for at in range(5000)))
+    (tmp_path / "file").write_text(GOOD + "".join(f"N{at},{2001 + at % 24}-01-01 00:00:00,1\n" for at in range(5000)))
     with pytest.raises(AuditError, match="nearly empty"):
         read(tmp_path / "file")
 

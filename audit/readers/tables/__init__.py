@@ -9,9 +9,9 @@ from typing import Any
 
 from audit.errors import AuditError
 from audit.readers.cells import distinct
-from audit.readers.documents import NoReadings
 from audit.readers.grids import Grid
 from audit.readers.records import Store
+from audit.readers.refusals import NoReadings
 from audit.readers.stamps import AMBIGUOUS_DATES, date_order, split_range
 from audit.readers.tables.sections import Preamble, Section, sections
 from audit.readers.tables.table import Table

@@ -9,7 +9,7 @@ import numpy as np
 from audit.errors import AuditError
 from audit.hints import Hints
 from audit.readers.cells import as_numpy, coded, distinct
-from audit.readers.documents import NoReadings
+from audit.readers.refusals import NoReadings
 from audit.readers.tables.columns import Column, listed
 from audit.readers.tables.slots import slot_columns
 from audit.readers.tables.streams import Stream, streams_of

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from audit.errors import AuditError
 from audit.readers.cells import Memo, as_mask, is_number
-from audit.readers.documents import NoReadings
 from audit.readers.grids import Batch, Grid, text_rows, widened
+from audit.readers.refusals import NoReadings
 from audit.readers.stamps import shape
 from audit.readers.tables.slots import DAY_CODE
 from audit.readers.vocabulary import METERING_POINT, id_rank, unit_in, word

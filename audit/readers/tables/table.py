@@ -14,6 +14,7 @@ from audit.readers.cells import Memo, Numbers, distinct, filled_down, is_number
 from audit.readers.clocks import Clock, zone_named
 from audit.readers.grids import Batch, widened
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
+from audit.readers.refusals import Unclear
 from audit.readers.stamps import NONE
 from audit.readers.tables.columns import columns_of
 from audit.readers.tables.layout import Layout
@@ -50,6 +51,8 @@ class Table:
             coming = pool.submit(self.timing, batch)
             homes, matrices = self._homes(batch), [self._values(batch, stream) for stream in self.layout.streams]
             times = coming.result()
+        if self.store.is_public:
+            times = self._unshared(times)
         is_stamped = times.minutes > NONE // 2
         self.store.counts["skipped_rows"] += len(is_stamped) - int(np.count_nonzero(is_stamped))
         clock = self._clock(times, is_stamped)
@@ -72,7 +75,15 @@ class Table:
         shown = [(cell, roles.get(at, "ignored")) for at, cell in enumerate(self.header) if cell or at in roles]
         notes = [f"dates are {self.date_order()}"] if self.date_order.cache_info().currsize else []
         notes += ["decimal comma"] * (self.numbers.mark == ",")
-        return {"columns": [{"header": header, "role": role} for header, role in shown], "notes": notes}
+        columns = [{"header": header, "role": role} for header, role in shown]
+        return {"columns": columns, "channels": sorted(set().union(*self.meanings.values())), "notes": notes}
+
+    def _unshared(self, times: Times) -> Times:
+        """Under a guarantee, one home's stamp may not move the clock of the others."""
+        if times.has_2400 and not (self.store.options.stamps or self.timing.at_end):
+            raise Unclear("Under a guarantee, state which end of its interval a stamp marks.", stamps="end")
+        is_zoned = self.store.zone or times.zone
+        return times._replace(has_2400=False, offsets=times.offsets if is_zoned else None)
 
     def _check_width(self, batch: Batch) -> None:
         """A number beyond the header is most likely half of one with a decimal comma."""

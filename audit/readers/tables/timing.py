@@ -12,8 +12,8 @@ from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.hints import Hints
 from audit.readers.cells import Memo, distinct, filled_down
-from audit.readers.documents import NoReadings
 from audit.readers.grids import Batch
+from audit.readers.refusals import NoReadings
 from audit.readers.stamps import NONE, StampReader, Stamps, interval_lengths, shape, split_range, typed_stamps
 from audit.readers.tables.columns import Column
 from audit.readers.tables.slots import SLOTS_PER_DAY, day_code_column, day_code_minutes
