@@ -28,7 +28,7 @@ import typing
 __version__: str
 __all__: list[str]
 
-def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
+def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
     """Plain facts about files, folders or DataFrames. `heatmap` is a PNG to write, of all homes or of one.
 
     Args:
@@ -37,11 +37,13 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, ti
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
     """
 
-def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str]) -> dict[str, typing.Any]:
+def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str]) -> dict[str, typing.Any]:
     """Score the homes in `files` or `data`, write the results into `out`, and return their summary.
 
     Args:
@@ -50,6 +52,8 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
         device: Where networks run.
@@ -60,7 +64,7 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         out: Folder for scores.csv, runs.csv and the other results.
     """
 
-def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
+def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
     """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
 
     Args:
@@ -78,11 +82,13 @@ def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str],
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
     """
 
-def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> audit.data.readings.Readings:
+def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> audit.data.readings.Readings:
     """Files, folders or DataFrames as one array.
 
     Args:
@@ -91,11 +97,13 @@ def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Liter
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
     """
 
-def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
+def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
     """Run attacks against defenses. Files are written only if `out` is given.
 
     Args:
@@ -104,6 +112,8 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
@@ -133,7 +143,7 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         out: Folder for results.json and report.html (on the command line, audit-out).
     """
 
-def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
+def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
     """Write simulated homes, or those of `data` with a secret planted. `runs.csv` is the first secret's.
 
     Args:
@@ -142,6 +152,8 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
@@ -157,7 +169,7 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         out: Folder for readings.parquet, labels.csv and runs.csv.
     """
 
-def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
+def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
     """Fit an attack and save it to `out`.
 
     Args:
@@ -166,6 +178,8 @@ def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', '
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
         column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
