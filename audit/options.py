@@ -1,9 +1,12 @@
 """The options that commands share. One declaration serves the command line, suites and the Python API."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from audit.hints import FileOptions
 from audit.parameters import REQUIRED, Parametrised, param
+
+if TYPE_CHECKING:
+    from audit.scoring.verdicts import Limits
 
 
 class DataOptions(FileOptions):
@@ -39,6 +42,9 @@ class ComputeOptions(Parametrised):
 class RunOptions(DataOptions, ComputeOptions):
     attacks: tuple[Any, ...] = param((), "name:key=value; repeatable. Without it, the default panel.", key="attack")
     defenses: tuple[Any, ...] = param((), "name:key=value, / sweeps and + chains; repeatable.", key="defense")
+    release: Any = param(None, "File or folder that another tool made from --data, to audit in place of a defense.")
+    key: Any = param(None, "For --release: CSV with each home's household_id and pseudonym.")
+    holdout: Any = param(None, "For --release: readings of similar homes that it was not made from.")
     suite: str | None = param(None, "Name of a suite, or a TOML file of these options.")
     folds: int = param(5, "Folds of cross-validation.", low=2, high=100)
     effort: str = param("standard", "Sized for two cores, or the papers' settings.", choices=("standard", "paper"))
@@ -52,6 +58,15 @@ class RunOptions(DataOptions, ComputeOptions):
     require_holds: bool = param(False, "Exit with status 1 unless every defense named holds.")
     show_households: bool = param(False, "Let the outputs show a real home's id and readings.")
     out: str | None = param(None, "Folder for results.json and report.html (on the command line, audit-out).")
+
+    def inputs(self) -> list[Any]:
+        return [*super().inputs(), self.release, self.key, self.holdout, self.suite]
+
+    @property
+    def limits(self) -> "Limits":
+        from audit.scoring.verdicts import Limits
+
+        return Limits(self.max_risk, self.max_exposed)
 
     @property
     def whole_panel(self) -> bool:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,8 @@ import pytest
 from audit.cli import main
 
 SHARED = Path(__file__).parents[2] / "shared"
+# Each test has a cache of its own, but Matplotlib takes seconds to list the fonts again.
+os.environ.setdefault("MPLCONFIGDIR", str(Path(__file__).parents[1] / "build/matplotlib"))
 
 
 def pytest_runtest_setup(item):
@@ -17,7 +20,8 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def _own_state_folder(tmp_path_factory, monkeypatch):
-    """`audit protect` remembers groups there."""
+    """`audit protect` remembers releases there, and `audit run` its controls."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 

@@ -1,6 +1,7 @@
 """The `audit` command. Each subcommand is a module here with an `Options` class and `main(options)`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -23,6 +24,7 @@ COMMANDS = {
     "compare": "Compare two results, and fail on a regression.",
     "list": "List attacks, defenses and suites, with their parameters.",
 }
+_NO_MEMORY = "Memory ran out. Use fewer days, with --from and --to, or in an audit fewer homes, with --households."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -62,6 +64,8 @@ def _dispatch(words: Sequence[str]) -> int:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 a gate failed, 2 bad input or usage. AUDIT_DEBUG=1 logs failures in full."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that is not UTF-8 lacks some signs
     logging.basicConfig(format="%(message)s")
     logging.getLogger("audit").setLevel(logging.DEBUG if os.environ.get("AUDIT_DEBUG") else logging.INFO)
     try:
@@ -70,8 +74,9 @@ def main(words: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (AuditError, OSError, MemoryError) as error:
-        message = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in str(error))
-        print(f"audit: {message or 'There is not enough memory.'}", file=sys.stderr)
+        text = _NO_MEMORY if isinstance(error, MemoryError) else str(error)
+        message = "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text)
+        print(f"audit: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("audit: Interrupted.", file=sys.stderr)

@@ -1,5 +1,6 @@
 """Files are written whole or not at all, and never over an input."""
 
+import errno
 import os
 import secrets
 from collections.abc import Collection, Iterable, Iterator
@@ -31,7 +32,7 @@ def whole_files(*paths: Path, private: Collection[Path] = (), stale: Iterable[Pa
     Old versions and `stale` files go first, so that a kill never leaves old and new side by side.
     Files in `private` are readable by their owner only.
     """
-    with ExitStack() as stack:
+    with _naming(paths), ExitStack() as stack:
         drafts = [stack.enter_context(_Draft(path, 0o600 if path in private else 0o666)) for path in paths]
         yield [draft.file for draft in drafts]
         for draft in drafts:
@@ -47,6 +48,17 @@ def whole_files(*paths: Path, private: Collection[Path] = (), stale: Iterable[Pa
 def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
     with whole_files(path, private=[path] if private else []) as (file,):
         file.write(content)
+
+
+@contextmanager
+def _naming(paths: Collection[Path]) -> Iterator[None]:
+    """A draft has no name, so the system's message for a full disk would give none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO) or error.filename:
+            raise
+        raise OSError(error.errno, error.strerror, " and ".join(map(str, paths))) from error
 
 
 @contextmanager

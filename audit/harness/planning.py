@@ -14,6 +14,8 @@ from audit.plugins import registry
 from audit.plugins.specs import attacks_from
 from audit.releases.audited import preview
 from audit.releases.contract import enforce_contract
+from audit.releases.outside import OutsideRelease
+from audit.results.judging import is_proved
 from audit.scoring.rows import Skip
 from audit.study.study import Study
 
@@ -41,7 +43,10 @@ def plan_cells(
     planned += [replace(cell, defense=each, broken=error) for each, error in broken.items() for cell in controls]
     cells = [each for each in planned if isinstance(each, Cell)]
     skips = [each for each in planned if isinstance(each, Skip)]
-    if not cells:
+    if options.release is not None:  # the control is only of use to the attacks that the file meets
+        met = {cell.attack.spec for cell in cells if cell.defense is defenses[-1]}
+        cells = [cell for cell in cells if cell.attack.spec in met or getattr(cell.attack, "guesses", False)]
+    if not cells and not any(is_proved(study, options, defense) for defense in working):
         raise AuditError("No attack can run." + "".join(f" {each.attack}: {each.reason}." for each in skips[:1]))
     return [replace(cell, repeat=repeat) for repeat in range(options.repeats) for cell in cells], skips
 
@@ -49,7 +54,8 @@ def plan_cells(
 def _trial_error(study: Study, defense: Defense) -> BaseException | None:
     """Try the defense on a few homes. Bad usage stops the run; a plug-in's fault will fail its own rows."""
     try:
-        enforce_contract(defense, study.plain.readings)
+        if not isinstance(defense, OutsideRelease):
+            enforce_contract(defense, study.plain.readings)
         preview(study, defense)
         defense.guarantee(study.plain.fleet)
     except AuditError:

@@ -3,20 +3,34 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from audit.data.files import write_whole
 from audit.harness.cells import Cell
 from audit.options import RunOptions
 from audit.plugins.digests import source_digest
+from audit.plugins.registry import is_built_in
+from audit.releases.outside import OutsideRelease
 from audit.results.record import environment
 from audit.scoring.rows import Row
 from audit.study.study import Study
 
 FOLDER = ".parts"
-_SETTINGS = ("seed", "share", "folds", "effort", "device", "show_households")  # what a part's rows depend on
+MAX_CACHED = 1000
+_SETTINGS = (
+    "seed",
+    "share",
+    "folds",
+    "effort",
+    "device",
+    "show_households",
+    "max_risk",
+    "max_exposed",
+)  # what a part's rows depend on
 
 
 class Parts:
@@ -24,6 +38,8 @@ class Parts:
 
     def __init__(self, study: Study, options: RunOptions) -> None:
         self.folder = Path(options.out, FOLDER) if options.out else None
+        # The control's parts outlast the run, so that one more defense does not repeat them.
+        self.controls = None if options.show_households else user_cache_path("meter-audit") / "controls"
         columns = {name: values.tolist() for name, values in study.columns.items()}
         settings = [getattr(options, name) for name in _SETTINGS]
         self.key = _digest([study.digests.study, columns, settings, environment()])
@@ -31,10 +47,13 @@ class Parts:
 
     def _path(self, cells: Sequence[Cell]) -> Path | None:
         sources = [_source(each) for cell in cells for each in (cell.attack, cell.defense)]
-        if self.folder is None or None in sources:
+        if self.folder is None or None in sources or any(isinstance(each.defense, OutsideRelease) for each in cells):
             return None
         units = [(each.attack.spec, each.defense.spec, each.questions, each.secret, each.repeat) for each in cells]
-        path = self.folder / f"{_digest([self.key, sources, units])}.json"
+        name = f"{_digest([self.key, sources, units])}.json"
+        if self.controls and all(each.defense.spec == "none" and is_built_in(each.attack) for each in cells):
+            return self.controls / name
+        path = self.folder / name
         self.paths.add(path)
         return path
 
@@ -48,15 +67,22 @@ class Parts:
     def save(self, cells: Sequence[Cell], rows: Sequence[Row]) -> None:
         """A failure is not kept, since it may pass."""
         if (path := self._path(cells)) and not any("error" in row for row in rows):
-            write_whole(path, json.dumps(rows).encode(), private=True)
+            with suppress(OSError) if path.parent == self.controls else nullcontext():  # a cache is no must
+                write_whole(path, json.dumps(rows).encode(), private=True)
 
     def clear(self) -> None:
-        """Remove this run's parts, and leave those of any other."""
+        """Remove this run's parts, and leave those of any other. Of the controls', the newest stay."""
         for path in self.paths:
             path.unlink(missing_ok=True)
         if self.folder:
             with suppress(OSError):
                 self.folder.rmdir()
+        with suppress(OSError):
+            cached = sorted(
+                self.controls.glob("*.json") if self.controls else (), key=lambda path: path.stat().st_mtime
+            )
+            for path in cached[:-MAX_CACHED]:
+                path.unlink()
 
 
 def _source(component: Any) -> list[str] | None:

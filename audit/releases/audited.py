@@ -10,6 +10,7 @@ from audit.contracts import Defense, Knowledge, NoNoise
 from audit.data.readings import Fleet, Ints, Readings, Subset, numbered
 from audit.data.seeds import generator
 from audit.releases.blocks import Block, draw_groups, release_in_memory
+from audit.releases.outside import OutsideRelease
 from audit.study.splits import grouping_order
 from audit.study.study import Case, Study
 
@@ -58,35 +59,44 @@ def release_of(study: Study, case: Case, defense: Defense, repeat: int = 0) -> R
 
 def groups_of(study: Study, case: Case, defense: Defense) -> Ints | None:
     """The group of each home of the whole fleet, if the defense sums."""
+    if isinstance(defense, OutsideRelease):
+        return defense.row_of_home if defense.kind == "sums" else None
     return draw_groups(defense, grouping_order(case, study.folds, study.seed), study.columns)
 
 
-def make_release(study: Study, case: Case, defense: Defense, repeat: int = 0, draw: int = 0) -> Release:
-    """A fresh release. Sums are built from the whole fleet, for every group that holds a home under audit."""
-    fleet: Fleet = case.readings
-    groups, dense = groups_of(study, case, defense), None
-    row = np.arange(len(case.rows))
-    if groups is not None:
-        wanted, row = np.unique(groups[case.rows], return_inverse=True)
-        if defense.sees_fleet:  # its sums lean on each other, so all are made
-            wanted, row = np.unique(groups), np.unique(groups, return_inverse=True)[1][case.rows]
-        members = np.flatnonzero(np.isin(groups, wanted))
-        dense = np.searchsorted(wanted, groups[members])
-        if len(members) > len(case.rows):
-            fleet = Subset(case.fleet, members)
+def shuffled(readings: Readings, prefix: str, rng: np.random.Generator) -> tuple[Readings, Ints]:
+    """The rows in an order and under names that say nothing, and the place that each row went to."""
+    order = rng.permutation(len(readings))
+    return Readings(readings.kwh[order], numbered(len(order), prefix), readings.first_day), np.argsort(order)
 
-    released = release_in_memory(defense, fleet, dense, study.seed, "noise", defense.spec, case.secret, repeat, draw)
-    count = len(released)
-    order = generator(study.seed, "shuffle", defense.spec, case.secret).permutation(count)
-    place = np.argsort(order)
-    shuffled = Readings(released.kwh[order], numbered(count, "row-"), released.first_day)
-    if defense.kind == "detached":
-        return Release(defense, case, shuffled, np.empty(0, int))
-    if dense is None:
-        return Release(defense, case, shuffled, place[row])
+
+def make_release(
+    study: Study, case: Case, defense: Defense, repeat: int = 0, draw: int = 0, groups: Ints | None = None
+) -> Release:
+    """A fresh release. Sums are built from the whole fleet, for every group that holds a home under audit."""
+    rng = generator(study.seed, "shuffle", defense.spec, case.secret)
+    if isinstance(defense, OutsideRelease):
+        rows, place = shuffled(defense.keyed_rows, "row-", rng)
+        row_of_home = place[defense.row_of_home]
+        if defense.kind != "sums":
+            return Release(defense, case, rows, row_of_home)
+        return Release(defense, case, rows, row_of_home, np.bincount(row_of_home), row_of_home)
+
+    seed = (study.seed, "noise", defense.spec, case.secret, repeat, draw)
+    groups = groups_of(study, case, defense) if groups is None else groups
+    if groups is None:
+        rows, place = shuffled(release_in_memory(defense, case.readings, None, *seed), "row-", rng)
+        return Release(defense, case, rows, place[:0] if defense.kind == "detached" else place)
+
+    # Where the sums lean on each other, all of them are made.
+    wanted = np.unique(groups if defense.sees_fleet else groups[case.rows])
+    members = np.flatnonzero(np.isin(groups, wanted))
+    dense = np.searchsorted(wanted, groups[members])
+    fleet: Fleet = Subset(case.fleet, members) if len(members) > len(case.rows) else case.readings
+    rows, place = shuffled(release_in_memory(defense, fleet, dense, *seed), "row-", rng)
     row_of_member = np.full(len(case.fleet.ids), -1)
     row_of_member[members] = place[dense]
-    return Release(defense, case, shuffled, place[row], np.bincount(dense)[order], row_of_member)
+    return Release(defense, case, rows, row_of_member[case.rows], np.bincount(place[dense]), row_of_member)
 
 
 def preview(study: Study, defense: Defense) -> Readings:

@@ -5,6 +5,17 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 Metric = dict[str, float] | None  # value, low and high; None where undefined
 
 
+class Few(TypedDict):
+    """What an attack shows of a small set of homes, judged by themselves."""
+
+    text: str  # whom it concerns, in words
+    whom: str
+    homes: int
+    found: int
+    p_value: float  # corrected for the sets that were tried
+    leaks: bool
+
+
 class Row(TypedDict):
     """One attack's answer to one question under one defense. Games add fields of their own, such as curves."""
 
@@ -23,6 +34,7 @@ class Row(TypedDict):
     repeats: NotRequired[int]
     resampling: NotRequired[dict[str, Any]]
     found_runs: NotRequired[str]
+    few: NotRequired[Few]
     canaries: NotRequired[dict[str, Any]]
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from audit.scoring.rows import Row, Skip
 
@@ -11,6 +12,7 @@ Verdict = tuple[str, str]  # the word, and the reason
 MIN_GROUPS = 30
 MIN_POSITIVES = 20
 HOMES_TO_SPARE = 1.1
+BY_PROOF = "choose a defense that holds by proof, from `audit plan`"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def leak(row: Row, limits: Limits) -> str | None:
     for name, figure, limit in limits.figures(row):
         if figure["low"] > limit:
             return f"{name} is at least {figure['low']:.3f}, above the limit of {limit:g}"
-    return None
+    return row["few"]["text"] if _few_leak(row) else None
 
 
 def doubt(row: Row, limits: Limits) -> str | None:
@@ -72,6 +74,8 @@ def _homes_to_decide(figure: dict[str, float], limit: float, households: int) ->
 def attack_verdict(row: Row, control: Row | None, limits: Limits) -> Verdict:
     if reason := leak(row, limits):
         return "leaks", reason
+    if "few" in row and not row["metrics"]:  # a search for copies, which can only find a leak
+        return "inconclusive", row["few"]["text"]
     if row["guess"]:
         return "inconclusive", "a guessing baseline, shown for comparison"
     if "error" not in row and (control is None or not leak(control, limits)):
@@ -83,29 +87,70 @@ def attack_verdict(row: Row, control: Row | None, limits: Limits) -> Verdict:
     return "holds", "within the limits, though the same attack leaks on its control"
 
 
-def defense_verdict(rows: Sequence[Row], skipped: Sequence[Skip], whole_panel: bool, limits: Limits) -> Verdict:
-    """`rows` are this defense's judged rows, and `skipped` its skipped attacks."""
+class Ruling(NamedTuple):
+    """A defense's verdict."""
+
+    verdict: str
+    reason: str
+    basis: str | None = None  # of `holds`: proof or attacks
+    next_step: str | None = None  # what could change an inconclusive verdict
+
+
+def defense_verdict(rows: Sequence[Row], skipped: Sequence[Skip], whole_panel: bool, limits: Limits) -> Ruling:
+    """By the attacks alone. `rows` are this defense's judged rows, and `skipped` its skipped attacks."""
     if leaking := [row for row in rows if row["verdict"] == "leaks"]:
-        return "leaks", "leaks to " + ", ".join(
-            dict.fromkeys(_short(row["attack"], row["question"]) for row in leaking)
-        )
+        reason = "leaks to " + ", ".join(dict.fromkeys(_short(row["attack"], row["question"]) for row in leaking))
+        return Ruling("leaks", ": ".join([reason, *_about_the_few(leaking)]))
+    attacks = [row for row in rows if not row["guess"]]
+    doubts = [(row, why) for row in attacks if (why := doubt(row, limits))]
+    step = _step_for(doubts, limits)
     if not whole_panel:
-        return "inconclusive", "only the whole default panel can show that a defense holds; add --attack panel"
+        # Where even these attacks cannot decide, more of them would not help.
+        reason = "only the whole default panel can show that a defense holds"
+        return inconclusive(reason, f"{step}; then add --attack panel" if step else "add --attack panel")
     for skip in skipped:
         if skip.blocks:
-            return "inconclusive", f"{_short(skip.attack, skip.question)} could not run: {skip.reason}"
-    attacks = [row for row in rows if not row["guess"]]
-    for row in attacks:
-        if reason := doubt(row, limits):
-            return "inconclusive", f"{_short(row['attack'], row['question'])}: {reason}"
+            reason = f"{_short(skip.attack, skip.question)} could not run: {skip.reason}"
+            return inconclusive(reason, f"give that attack what it lacks, or {BY_PROOF}")
+    for row, reason in doubts:
+        return inconclusive(f"{_short(row['attack'], row['question'])}: {reason}", step)
     asked = {(row["question"], row["secret"]) for row in attacks}
     answered = {(row["question"], row["secret"]) for row in attacks if row["verdict"] == "holds"}
     if not asked:
-        return "inconclusive", "no attack applies to this release"
+        return inconclusive("no attack applies to this release", BY_PROOF)
     if unanswered := sorted(asked - answered, key=str):
         questions = ", ".join(" ".join(filter(None, pair)) for pair in unanswered)
-        return "inconclusive", f"no attack leaks on its control for: {questions}"
-    return "holds", "every attack of the default panel stays within the limits"
+        step = f"audit a longer period or more homes, so that the attacks have something to find, or {BY_PROOF}"
+        return inconclusive(f"no attack leaks on its control for: {questions}", step)
+    return Ruling("holds", "every attack of the default panel stays within the limits", "attacks")
+
+
+def inconclusive(reason: str, next_step: str) -> Ruling:
+    return Ruling("inconclusive", f"{reason}; {next_step}", None, next_step)
+
+
+def _about_the_few(leaking: Sequence[Row]) -> list[str]:
+    """The gravest finding in words, with re-identification first since it is the plainest."""
+    found = [
+        (row["question"] != "identify", row["few"]["p_value"], row["few"]["text"]) for row in leaking if _few_leak(row)
+    ]
+    return [min(found)[2]] if found else []
+
+
+def _few_leak(row: Row) -> bool:
+    return "few" in row and row["few"]["leaks"]
+
+
+def _step_for(doubts: Sequence[tuple[Row, str]], limits: Limits) -> str:
+    if not doubts:
+        return ""
+    if any("error" in row for row, _ in doubts):
+        return "fix what failed, which AUDIT_DEBUG=1 shows in full"
+    too_high = any(figure["value"] >= limit for row, _ in doubts for _, figure, limit in limits.figures(row))
+    too_few = any(row["sample"]["groups"] < MIN_GROUPS for row, _ in doubts)
+    if too_high and not too_few:
+        return f"audit more homes, though an estimate already lies over its limit, or {BY_PROOF}"
+    return f"audit more homes, or {BY_PROOF}"
 
 
 def _short(attack: str, question: str | None) -> str:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from audit.data.readings import Fleet, Floats, Ints, Readings, blocks
+from audit.scoring.few import HANDFUL
 
-HANDFUL = 5
 FLEET_SHARE = 0.01
 SAMPLE_SHARE = 0.05  # of a sample, at most, so that they do not sway the figures of the rest
 PARTS_OF_DAY = 4

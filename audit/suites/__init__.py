@@ -14,7 +14,7 @@ from audit.plugins.specs import attacks_from
 FORMAT = 1
 METRICS = ("precision", "recall", "f1", "accuracy", "auc", "average_precision", "miou", "iou", "top1")
 _FOLDER = Path(__file__).parent
-_PATHS = ("data", "labels", "runs", "out")
+_PATHS = ("data", "labels", "runs", "release", "key", "holdout", "out")
 _SPECS = ("attacks", "defenses")
 # Users' own readings replace a suite's simulator, and their own truth replaces its secrets.
 _DISPLACES = {"data": ("days", "interval_minutes"), "labels": ("secrets",), "runs": ("secrets",)}

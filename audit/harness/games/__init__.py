@@ -9,8 +9,9 @@ A game keeps the map from released rows to homes, and returns nothing about any 
 from typing import Any
 
 from audit.contracts import Defense
+from audit.releases.outside import OutsideRelease
 
-GAMES = ("secret", "identify", "group_member", "presence", "model_member")
+GAMES = ("secret", "identify", "group_member", "presence", "giveaways", "model_member")
 _RELEASES = {
     "series": "a series for each home",
     "sums": "sums",
@@ -23,5 +24,7 @@ def wrong_kind(attack: Any, defense: Defense) -> str | None:
     """Why the attack has no meaning for this kind of release, if it has none."""
     if defense.kind in attack.kinds:
         return None
+    if isinstance(defense, OutsideRelease) and defense.kind == "detached" and "series" in attack.kinds:
+        return "it needs --key"
     taken = " or ".join(_RELEASES[kind] for kind in attack.kinds)
     return f"it takes {taken}, and this defense releases {_RELEASES[defense.kind]}"

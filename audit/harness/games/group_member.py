@@ -14,11 +14,13 @@ from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
-from audit.releases.audited import groups_of, release_of
+from audit.releases.audited import Release, groups_of, make_release, release_of
+from audit.releases.outside import OutsideRelease
 from audit.scoring.detect import score_detection
+from audit.scoring.few import few_found, member_wins
 from audit.scoring.intervals import Scored
 from audit.scoring.rows import Row, Skip
-from audit.scoring.verdicts import MIN_GROUPS
+from audit.scoring.verdicts import MIN_GROUPS, leak
 from audit.study.loading import MAX_SAMPLE_CELLS
 from audit.study.study import Case, Study
 
@@ -66,25 +68,61 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
 
 
 def _play_one(study: Study, options: RunOptions, cell: Cell) -> Row:
-    case = study.plain
-    release = release_of(study, case, cell.defense, cell.repeat)
+    release = release_of(study, study.plain, cell.defense, cell.repeat)
+    assert release.group_sizes is not None and release.row_of_member is not None
+    scores, homes, rows = _attacked(study, cell, release, np.empty(0, int), np.empty(0, int))
+    scored = _scored(scores, release.row_of_member[homes], options.seed)
+    sizes = release.group_sizes
+    scored.extras |= {"population": int(sizes.sum()), "group_size": int(np.median(sizes[rows]))}
+    row = cell.row("member", scored)
+    # A file's sums cannot be made again, and a leak needs no further trials.
+    if not isinstance(cell.defense, OutsideRelease) and not leak(row, options.limits):
+        trial = partial(_trial_of_the_few, study, cell)
+        if finding := few_found(trial, study.few, options.limits, "their sums"):
+            row["few"] = finding
+    return row
+
+
+def _attacked(study: Study, cell: Cell, release: Release, homes: Ints, rows: Ints) -> tuple[Floats, Ints, Ints]:
+    """The attack's scores as home × sum, with the fleet's homes and the rows that they stand for.
+
+    These `homes` and `rows` are among them, and as many others as are attacked at once.
+    """
     assert release.group_sizes is not None and release.row_of_member is not None
     # The rows are shuffled, so the first ones are a random sample.
-    attacked = max(MIN_SUMS, int((release.group_sizes.cumsum() <= MAX_CANDIDATES).sum()))
-    members = np.flatnonzero((release.row_of_member >= 0) & (release.row_of_member < attacked))
-    room = min(MAX_CANDIDATES, MAX_SAMPLE_CELLS // (case.fleet.days * case.fleet.slots))
-    homes = generator(options.seed, "candidates").permutation(members)[:room]
+    usual = max(MIN_SUMS, int((release.group_sizes.cumsum() <= MAX_CANDIDATES).sum()))
+    rows = np.union1d(np.arange(len(release.group_sizes))[:usual], rows)
+    fleet, rng = study.plain.fleet, generator(study.seed, "candidates")
+    members = rng.permutation(np.flatnonzero(np.isin(release.row_of_member, rows)))
+    members = members[: min(MAX_CANDIDATES, MAX_SAMPLE_CELLS // (fleet.days * fleet.slots))]
+    if (missing := np.setdiff1d(homes, members)).size:
+        members = rng.permutation(np.concatenate([members, missing]))
 
-    sizes = release.group_sizes[:attacked]
-    rng = generator(options.seed, "member", cell.attack.spec, cell.defense.spec, cell.repeat)
-    knowledge = SumKnowledge(
-        _unnamed(case, homes), release.readings.take(np.arange(len(sizes))), sizes, cell.defense, rng
-    )
-    scores = np.asarray(cell.attack.clone().scores(knowledge)).reshape(len(homes), len(sizes))
+    rng = generator(study.seed, "member", cell.attack.spec, cell.defense.spec, cell.repeat)
+    sums, sizes = release.readings.take(rows), release.group_sizes[rows]
+    scores = cell.attack.clone().scores(SumKnowledge(_unnamed(study.plain, members), sums, sizes, cell.defense, rng))
+    return np.asarray(scores).reshape(len(members), len(rows)), members, rows
 
-    scored = _scored(scores, release.row_of_member[homes], options.seed)
-    scored.extras |= {"population": int(release.group_sizes.sum()), "group_size": int(np.median(sizes))}
-    return cell.row("member", scored)
+
+def _trial_of_the_few(study: Study, cell: Cell, asked: Ints, round_number: int) -> Floats:
+    """Each home trades places with a random partner, and is tried against that sum and against a random rival's."""
+    case, rng = study.plain, generator(study.seed, "sides", cell.repeat, round_number)
+    groups, few = groups_of(study, case, cell.defense), case.rows[asked]
+    assert groups is not None
+    others = rng.permutation(np.setdiff1d(case.rows, few))
+    outcomes, count = np.full(len(few), np.nan), min(len(few), len(others) // 2)
+    few, partners, rivals = few[:count], others[:count], others[count : 2 * count]
+    groups[few], groups[partners] = groups[partners], groups[few]
+
+    release = make_release(study, case, cell.defense, cell.repeat, -1 - round_number, groups)
+    assert release.row_of_member is not None
+    own, other = release.row_of_member[few], release.row_of_member[rivals]
+    scores, homes, rows = _attacked(study, cell, release, few, np.concatenate([own, other]))
+    order = np.argsort(homes)
+    at = order[np.searchsorted(homes, few, sorter=order)]
+    margins = scores[at, np.searchsorted(rows, own)] - scores[at, np.searchsorted(rows, other)]
+    outcomes[:count] = np.where(own == other, np.nan, member_wins(margins, rng))
+    return outcomes
 
 
 def _scored(scores: Floats, own: Ints, seed: int) -> Scored:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,11 @@ from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
 from audit.options import RunOptions
 from audit.releases.audited import Release, release_of
+from audit.scoring.few import few_identified
 from audit.scoring.identify import score_identification
 from audit.scoring.rows import Row, Skip
+from audit.scoring.verdicts import leak
+from audit.study.cohorts import cohorts
 from audit.study.study import Study
 
 MAX_TARGETS = 10_000  # homes that are looked for; every released row is searched for each of them
@@ -29,7 +32,7 @@ def plan(
     for attack in (attack for attack in attacks if isinstance(attack, Identifier)):
         for defense in defenses:
             try:
-                _check(study, options, attack, defense)
+                _check(study, attack, defense)
             except NotApplicable as reason:
                 yield Skip(attack.spec, defense.spec, str(reason), "identify")
                 continue
@@ -39,17 +42,29 @@ def plan(
                 yield Cell("identify", attack, defense, ("identify",))
 
 
-def _check(study: Study, options: RunOptions, attack: Identifier, defense: Defense) -> None:
+def _check(study: Study, attack: Identifier, defense: Defense) -> None:
     if reason := wrong_kind(attack, defense):
         raise NotApplicable(reason)
-    if not any(_findable(study.plain.readings, search).any() for search in _searches(study, options, attack)):
+    if not any(sought.any() for _, sought in _searches(study, attack)):
         raise NotApplicable("no home has readings both on the days that it knows and on those that it searches")
 
 
-def _searches(study: Study, options: RunOptions, attack: Identifier) -> list[Search]:
-    """The same under every defense, so that rows can be compared."""
-    readings = study.plain.readings
-    return attack.searches(readings.days, readings.slots, generator(options.seed, "searches", attack.spec))
+def _searches(study: Study, attack: Identifier) -> list[tuple[Search, Bools]]:
+    """Each search with the homes that it looks for. They are the same under every defense, so rows can be compared."""
+    readings, rng = study.plain.readings, generator(study.seed, "searches", attack.spec)
+    searches = []
+    for period, covers in cohorts(readings):
+        try:
+            found = attack.searches(len(period), readings.slots, rng)
+        except NotApplicable:
+            if len(period) == readings.days:
+                raise
+            continue
+        for search in found:
+            known, searched = (period[days.start : days.stop] for days in (search.known_days, search.searched_days))
+            search = replace(search, known_days=known, searched_days=searched)
+            searches.append((search, covers & _findable(readings, search)))
+    return searches
 
 
 def _days(readings: Readings, days: range) -> Readings:
@@ -82,12 +97,15 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
     release = release_of(study, study.plain, cell.defense, cell.repeat)
     rng = generator(options.seed, "identify", cell.attack.spec, cell.defense.spec, cell.repeat)
     order = generator(options.seed, "targets").permutation(len(readings))
-    searches = _searches(study, options, cell.attack)
-    findable = np.array([_findable(readings, search) for search in searches])
-    targets = order[findable[:, order].any(0)][:MAX_TARGETS]
+    searches, findable = zip(*_searches(study, cell.attack), strict=True)
+    order = order[np.any(findable, 0)[order]]
+    counted = min(len(order), MAX_TARGETS)
+    few = np.concatenate(list(study.few.values()))
+    targets = np.concatenate([order[:counted], np.intersect1d(order[counted:], few)])
+    sought_in = np.array(findable)[:, targets]
 
     credits: dict[str, Floats] = defaultdict(lambda: np.zeros((3, len(targets))))
-    for done, (search, sought) in enumerate(zip(searches, findable[:, targets], strict=True), 1):
+    for done, (search, sought) in enumerate(zip(searches, sought_in, strict=True), 1):
         if sought.any():
             homes, searched = targets[sought], _days(release.readings, search.searched_days)
             knowledge = SearchKnowledge(search, _known(readings, release, search, homes), searched, cell.defense, rng)
@@ -96,5 +114,17 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
                     raise ValueError("A view needs a point for each known home and for each released row.")
                 credits[view.name][:, sought] += astuple(match(view.known, view.released, release.row_of_home[homes]))
         progress(done / len(searches))
-    means = {view: total / findable[:, targets].sum(0) for view, total in credits.items()}
-    return cell.row("identify", score_identification(means, len(release.readings), options.seed))
+    means = {view: total / sought_in.sum(0) for view, total in credits.items()}
+    population = len(release.readings)
+    scored = score_identification({view: each[:, :counted] for view, each in means.items()}, population, options.seed)
+    row = cell.row("identify", scored)
+
+    place = np.full(len(readings), -1)
+    place[targets] = np.arange(len(targets))
+    sought_few = {whom: place[homes][place[homes] >= 0] for whom, homes in study.few.items()}
+    matchings = [each[which] for each in means.values() for which in (0, 2)]  # nearest, and one to one
+    if not leak(row, options.limits) and (
+        finding := few_identified(matchings, sought_few, 1 / population, options.limits)
+    ):
+        row["few"] = finding
+    return row

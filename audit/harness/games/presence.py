@@ -11,14 +11,19 @@ import numpy as np
 
 from audit.contracts import Defense, PresenceAttack
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Bools, Floats, Ints, Readings, Subset, numbered
+from audit.data.readings import Floats, Ints, Readings, Subset
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
 from audit.options import RunOptions
+from audit.releases.audited import release_of, shuffled
 from audit.releases.blocks import release_in_memory
+from audit.releases.copies import copies_found
+from audit.releases.outside import OutsideRelease
 from audit.scoring.detect import score_detection
+from audit.scoring.few import few_found, gravest, member_wins, surest_found
 from audit.scoring.rows import Row, Skip
+from audit.scoring.verdicts import leak
 from audit.study.study import Study
 
 MAX_TARGETS = 10_000  # homes that are scored; all are candidates
@@ -30,7 +35,12 @@ def plan(
 ) -> Iterator[Cell | Skip]:
     for attack in (attack for attack in attacks if isinstance(attack, PresenceAttack)):
         for defense in defenses:
-            if reason := wrong_kind(attack, defense):
+            if isinstance(defense, OutsideRelease):
+                if defense.holdout is None:
+                    yield Skip(attack.spec, defense.spec, "it needs --holdout", "member", blocks=True)
+                else:
+                    yield Cell("presence", attack, defense, ("member",))
+            elif reason := wrong_kind(attack, defense):
                 yield Skip(attack.spec, defense.spec, reason, "member")
             elif len(study.plain.rows) < MIN_HOMES:
                 yield Skip(attack.spec, defense.spec, f"it takes {MIN_HOMES} homes", "member", blocks=True)
@@ -39,20 +49,24 @@ def plan(
 
 
 def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Progress) -> list[Row]:
-    return [_play_one(study, options, cell, progress) for cell in cells]
+    return [
+        _play_file(study, options, cell, cell.defense)
+        if isinstance(cell.defense, OutsideRelease)
+        else _play_one(study, options, cell, progress)
+        for cell in cells
+    ]
 
 
 class _Game:
     """The candidates in an order that says nothing, and an attack that has been prepared for their releases."""
 
     def __init__(self, study: Study, options: RunOptions, cell: Cell) -> None:
-        homes = study.plain.readings
-        self.order = generator(study.seed, "candidates").permutation(len(homes))
-        self.candidates = Readings(homes.kwh[self.order], numbered(len(homes), "candidate-"), homes.first_day)
-        self.defense, self.seed = cell.defense, (study.seed, "presence", cell.defense.spec, cell.repeat)
-        self.draws = count()
-        rng = generator(*self.seed, cell.attack.spec)
-        knowledge = ReleaseKnowledge(self.candidates, len(homes) // 2, cell.defense, self.release, rng, options.device)
+        self.candidates, self.place = shuffled(study.plain.readings, "candidate-", generator(study.seed, "candidates"))
+        self.defense, self.halves = cell.defense, (study.seed, "halves", cell.repeat)
+        self.seed, self.draws = (study.seed, "presence", cell.defense.spec, cell.repeat), count()
+        self.rng = generator(*self.seed, "ties")
+        rng, members = generator(*self.seed, cell.attack.spec), len(self.candidates) // 2
+        knowledge = ReleaseKnowledge(self.candidates, members, cell.defense, self.release, rng, options.device)
         self.attack = cell.attack.clone().fit(knowledge)
 
     def release(self, members: Ints) -> Readings:
@@ -60,27 +74,66 @@ class _Game:
         seed = (*self.seed, next(self.draws))
         rng = generator(*seed, "order")
         rows = release_in_memory(self.defense, Subset(self.candidates, rng.permutation(members)), None, *seed)
-        return Readings(rows.kwh[rng.permutation(len(rows))], numbered(len(rows), "row-"), rows.first_day)
+        return shuffled(rows, "row-", rng)[0]
 
-    def both_ways(self, side: Bools, targets: Ints) -> tuple[Floats, Floats]:
-        """The targets' scores when their own side is released, and when the other side is."""
-        first, second = (
-            np.asarray(self.attack.scores(self.release(np.flatnonzero(half)), targets), float).reshape(len(targets))
-            for half in (side, ~side)
-        )
+    def both_ways(self, targets: Ints, round_number: int) -> tuple[Floats, Floats]:
+        """The targets' scores when their own half is released, and when the other half is."""
+        side = generator(*self.halves, round_number).permutation(len(self.candidates)) % 2 == 0
+        first, second = (_scores(self.attack, self.release(np.flatnonzero(half)), targets) for half in (side, ~side))
         return np.where(side[targets], first, second), np.where(side[targets], second, first)
+
+
+def _scores(attack: PresenceAttack, release: Readings, targets: Ints) -> Floats:
+    scores = np.asarray(attack.scores(release, targets), np.float64).reshape(len(targets))
+    if not np.isfinite(scores).all():
+        raise ValueError("The attack gave scores that are not finite.")
+    return scores
 
 
 def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress) -> Row:
     game = _Game(study, options, cell)
-    progress(0.5)
-    homes = len(game.candidates)
-    side = generator(study.seed, "halves", cell.repeat).permutation(homes) % 2 == 0
-    targets = np.arange(min(homes, MAX_TARGETS))
-    inside, outside = game.both_ways(side, targets)
+    progress(0.4)
+    homes, few = len(game.candidates), {whom: game.place[each] for whom, each in study.few.items()}
+    counted = min(homes, MAX_TARGETS)
+    targets = np.unique(np.concatenate([np.arange(counted), *few.values()]))
+    inside, outside = game.both_ways(targets, 0)
+    progress(0.7)
 
-    is_member = np.arange(2 * len(targets)) < len(targets)
-    scored = score_detection(is_member, np.concatenate([inside, outside]), None, np.tile(targets, 2), study.seed)
-    scored.sample["households"] = len(targets)
+    scores, is_member = np.concatenate([inside[:counted], outside[:counted]]), np.arange(2 * counted) < counted
+    scored = score_detection(is_member, scores, None, np.tile(np.arange(counted), 2), study.seed)
+    scored.sample["households"] = counted
     scored.extras |= {"population": homes, "released_households": homes // 2}
+    row = cell.row("member", scored)
+    if leak(row, options.limits):  # nothing that the few show could change that
+        return row
+
+    won = member_wins(inside - outside, game.rng)
+
+    def trial(asked: Ints, round_number: int) -> Floats:
+        if round_number == 0:
+            return won[np.searchsorted(targets, asked)].astype(float)
+        return member_wins(np.subtract(*game.both_ways(asked, round_number)), game.rng).astype(float)
+
+    findings = [
+        few_found(trial, few, options.limits, "the release"),
+        surest_found(inside - outside, won, options.limits),
+    ]
+    # Of the whole fleet, since a defense may copy homes only when there are many.
+    release = release_of(study, study.plain, cell.defense, cell.repeat).readings
+    if finding := gravest([*findings, copies_found(study.plain.readings, release, game.rng)]):
+        row["few"] = finding
+    return row
+
+
+def _play_file(study: Study, options: RunOptions, cell: Cell, file: OutsideRelease) -> Row:
+    """The tool cannot be run again, so there is one release, and the holdout stands for the other half."""
+    homes, is_member = file.members_and_holdout()
+    candidates, place = shuffled(homes, "candidate-", generator(study.seed, "candidates"))
+    rng, targets = generator(study.seed, "presence", cell.attack.spec, cell.repeat), np.arange(len(homes))[:MAX_TARGETS]
+    attack = cell.attack.clone().fit(
+        ReleaseKnowledge(candidates, int(is_member.sum()), None, None, rng, options.device)
+    )
+    scores = _scores(attack, shuffled(file.rows, "row-", generator(study.seed, "shuffle"))[0], targets)
+    scored = score_detection(is_member[np.argsort(place)][targets], scores, None, targets, study.seed)
+    scored.extras["population"] = len(homes)
     return cell.row("member", scored)

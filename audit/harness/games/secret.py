@@ -17,6 +17,7 @@ from audit.harness.games.redraws import exposed_over_draws
 from audit.options import RunOptions
 from audit.plugins.specs import attacks_from
 from audit.releases.audited import Release, groups_of, make_release, preview, release_of
+from audit.releases.outside import OutsideRelease
 from audit.results.pictures import found_runs
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import Scored
@@ -36,6 +37,8 @@ def plan(
     named = {attack.spec for attack in asked}
     baselines: list[Any] = attacks_from(BASELINES)
     baselines = [each for each in baselines if each.questions[0] in questions and each.spec not in named]
+    if not study.cases:  # as for a file, into whose homes nothing was planted
+        yield from (Skip(each.spec, defenses[-1].spec, "it needs --key, and --labels or --runs") for each in asked)
     for secret, case in study.cases.items() if asked else ():
         lacking = {question: _lacking_truth(case, question, options.folds) for question in questions}
         for defense in defenses:
@@ -140,7 +143,7 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
             rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
             if cell.defense.kind == "model":
                 rows[-1]["price"] = True
-            if question == "locate" and not cell.attack.guesses:
+            if question == "locate" and not cell.attack.guesses and not isinstance(cell.defense, OutsideRelease):
                 fitted = [(each.attack, each.test) for each in trials[cell]]
                 rows[-1]["found_runs"] = found_runs(study, release(cell.defense), fitted, options)
     return rows
