@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from attacks.engine.gpu import runs_triton
+
 MIN_SIDE = 93  # the least that leaves a pixel after four unpadded blocks
 
 
@@ -15,7 +17,7 @@ def onto_grid(kw: Tensor) -> Tensor:
     _, days, slots = kw.shape
     rows = kw.mT.repeat_interleave(-(-MIN_SIDE // slots), 1) if slots < MIN_SIDE else kw.mT
     grid = rows.repeat_interleave(-(-MIN_SIDE // days), 2) if days < MIN_SIDE else rows
-    return grid.contiguous().to(torch.bfloat16 if kw.is_cuda else torch.float32)
+    return grid.contiguous().to(torch.bfloat16 if runs_triton(kw.device) else torch.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from attacks.cnn.heatmaps import Heatmaps
-from attacks.cnn.stem import PooledConvolution, statistics
+from attacks.cnn.stem import pooled_convolution, statistics
 from audit.contracts import State
 
 FILTERS = 15
@@ -113,7 +113,7 @@ class Networks:
             mean, variance = self.running["norm1"][..., :FILTERS]
         scale = scale * (variance + EPS).rsqrt()
         folded = torch.cat([filters * scale[..., None], (shift - mean * scale)[..., None]], 2)
-        x = PooledConvolution.apply(maps.images, maps.picks(rows, views), F.pad(folded, (0, 0, 0, 1)))
+        x = pooled_convolution(maps.images, maps.picks(rows, views), F.pad(folded, (0, 0, 0, 1)))
         for block in "234":
             kernels = F.pad(layers[f"conv{block}"], (0, 0, 0, 0, 0, 1, 0, 1)).flatten(0, 1)
             x = F.conv2d(x, kernels.to(x.dtype, memory_format=torch.channels_last), groups=models)

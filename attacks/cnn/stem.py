@@ -9,6 +9,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+from attacks.engine.gpu import runs_triton
 
 KERNELS = {"cpu": "attacks.cnn.stem_cpu", "cuda": "attacks.cnn.stem_triton"}
 
@@ -21,9 +24,24 @@ def statistics(filters: Tensor, moments: Tensor) -> tuple[Tensor, Tensor]:
     return mean.float(), (square - mean**2).clamp(min=0).float()
 
 
-class PooledConvolution(torch.autograd.Function):
-    """ReLU(max-pool(convolution)) of picked heatmaps, for filters of model × 16 × (25 taps and a bias)."""
+def has_kernels(device: torch.device) -> bool:
+    """Whether the block runs on this device without its full-size activation."""
+    return device.type == "cpu" or runs_triton(device)
 
+
+def pooled_convolution(images: Tensor, picks: Tensor, filters: Tensor) -> Tensor:
+    """ReLU(max-pool(convolution)) of picked heatmaps, for filters of model × 16 × (25 taps and a bias)."""
+    if has_kernels(images.device):
+        return _Fused.apply(images, picks, filters)
+    image, down, right = picks[..., None, None].unbind(2)
+    _, height, width = images.shape
+    row, column = torch.arange(height, device=images.device)[:, None], torch.arange(width, device=images.device)
+    views, taps = images[image, (row + down) % height, (column + right) % width], filters.flatten(0, 1).to(images)
+    convolved = F.conv2d(views, taps[:, :25].reshape(-1, 1, 5, 5), taps[:, 25], groups=len(filters))
+    return F.max_pool2d(convolved, 5, 3).relu()
+
+
+class _Fused(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, images: Tensor, picks: Tensor, filters: Tensor) -> Tensor:
         ctx.kernels = import_module(KERNELS[images.device.type])
@@ -36,8 +54,5 @@ class PooledConvolution(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grads: Tensor) -> tuple[None, None, Tensor]:
         images, picks, places = ctx.saved_tensors
-        return (
-            None,
-            None,
-            ctx.kernels.backward(images, picks, places, grads.permute(0, 2, 3, 1).contiguous().view(places.shape)),
-        )
+        grads = grads.permute(0, 2, 3, 1).contiguous().view(places.shape)
+        return None, None, ctx.kernels.backward(images, picks, places, grads)

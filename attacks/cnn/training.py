@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from attacks.cnn.heatmaps import Heatmaps
 from attacks.cnn.network import HIDDEN, Networks
+from attacks.cnn.stem import has_kernels
 from attacks.engine.memory import keeping_freed_memory
 from attacks.engine.optimisers import Adam
 from attacks.engine.privacy import GradientNoise, clipped_sum, poisson_batches
@@ -21,6 +22,7 @@ BATCH = 32
 BETAS, ADAM_EPS = (0.9, 0.98), 1e-9  # those that Vaswani et al. give with the Noam schedule
 MAX_TOGETHER = 64
 _BYTES_PER_PIXEL = 48  # of activations and their gradients, with room for the libraries' scratch space
+_STOCK_BYTES_PER_PIXEL = 320
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,8 @@ def _models_at_once(maps: Heatmaps, plans: Sequence[TrainingPlan]) -> int:
         return 1
     places = max(plan.batches.shape[1] for plan in plans)
     free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-    fitting = free // 2 // (places * maps.images[0].numel() * _BYTES_PER_PIXEL)
+    pixel_bytes = _BYTES_PER_PIXEL if has_kernels(maps.images.device) else _STOCK_BYTES_PER_PIXEL
+    fitting = free // 2 // (places * maps.images[0].numel() * pixel_bytes)
     rounds = -(-len(plans) // max(1, min(fitting, MAX_TOGETHER)))
     return -(-len(plans) // rounds)
 

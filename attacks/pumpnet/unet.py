@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from attacks.engine.gpu import runs_triton
 from attacks.pumpnet.layers import EPS, Layers, channels_first, channels_last
 from attacks.segmentation.segmenter import Segmenter
 from attacks.segmentation.views import VIEWS, compressed, views_of
@@ -18,7 +18,8 @@ LEVELS = 5
 
 @cache
 def fastest_layers(device_type: str) -> Layers:
-    if device_type == "cpu" or not find_spec("triton") or not torch.cuda.is_bf16_supported(including_emulation=False):
+    """Our own kernels where they can run, and stock PyTorch elsewhere."""
+    if not runs_triton(torch.device(device_type)):
         return Layers()
     from attacks.pumpnet.layers_gpu import GpuLayers
 

@@ -32,6 +32,13 @@ def test_outputs_gradients_and_running_statistics_match_the_plain_network(grid, 
     assert max(found.values()) < 3e-4, found
 
 
+def test_stock_pytorch_stands_in_where_the_kernels_cannot_run(monkeypatch):
+    monkeypatch.setattr("attacks.cnn.stem.has_kernels", lambda device: False)
+    monkeypatch.setattr("attacks.cnn.stem.KERNELS", {})
+    found = errors(*setting((95, 103), 2, 3))
+    assert max(found.values()) < 3e-4, found
+
+
 def test_the_triton_kernels_match_in_the_interpreter(pytestconfig):
     pytest.importorskip("triton")
     env = os.environ | {"TRITON_INTERPRET": "1"}
