@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from audit.contracts import Defense, NoiseSource, param
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints, Readings
 from audit.errors import AuditError
 
@@ -40,12 +40,12 @@ class Battery(Defense):
         return readings.with_kwh(metered.reshape(readings.kwh.shape))
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _nearest_possible(wanted: float, demand: float, charge: float, capacity: float, limit: float) -> float:
     return min(max(wanted, demand - min(limit, charge)), demand + min(limit, capacity - charge))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _best_effort(series: Floats, capacity: float, limit: float) -> None:
     """Repeat the last reading for as long as the battery can."""
     charge, shown = capacity / 2, math.nan
@@ -55,7 +55,7 @@ def _best_effort(series: Floats, capacity: float, limit: float) -> None:
             series[at], charge = shown, charge + shown - demand
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _nill(series: Floats, capacity: float, limit: float, target: float, ampere: float) -> None:
     """Hold a target. When the battery fills or empties, recover, and move the target halfway to the demand seen."""
     charge, state, draw, demanded, intervals = capacity / 2, STEADY, 0.0, 0.0, 0
@@ -77,7 +77,7 @@ def _nill(series: Floats, capacity: float, limit: float, target: float, ampere: 
         demanded, intervals = demanded + demand, intervals + 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _lazy(series: Floats, capacity: float, limit: float) -> None:
     """Show multiples of the limit, and change only when forced to: up if under half full, else down."""
     charge, shown = capacity / 2, math.nan

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from attacks.cnn.lanes import add_scaled, if_greater, load, sixteen, store
+from audit.contracts.compiled import compiled
 
 _MARGIN = 8  # vectors read a little past a row's end
 _OFF = 64  # a maximum's place in its window is 8 × line + column, or this where the ReLU is off
 
 
-@numba.njit(cache=True, inline="always")
+@numba.njit(inline="always")
 def _shifted(images: np.ndarray, pick: np.ndarray) -> np.ndarray:
     _, height, width = images.shape
     image, down, right = images[pick[0]], pick[1], pick[2]
@@ -33,7 +34,7 @@ def _higher(best: Any, place: Any, value: Any, its_place: Any) -> tuple[Any, Any
     return if_greater(value, best, value, best), if_greater(value, best, its_place, place)
 
 
-@numba.njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True)
 def _forward(images: np.ndarray, picks: np.ndarray, filters: np.ndarray, out: np.ndarray, places: np.ndarray) -> None:
     homes, rows, columns, models, _ = out.shape
     for job in numba.prange(homes * models):
@@ -73,7 +74,7 @@ def _forward(images: np.ndarray, picks: np.ndarray, filters: np.ndarray, out: np
                     store(places, ((first + j) * models + model) * 16, place)
 
 
-@numba.njit(cache=True, parallel=True, nogil=True)
+@compiled(parallel=True)
 def _backward(images: np.ndarray, picks: np.ndarray, places: np.ndarray, grads: np.ndarray, out: np.ndarray) -> None:
     homes, rows, columns, models, _ = places.shape
     for job in numba.prange(homes * models):

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 BLOCK_PAIRS = 8_000_000
@@ -50,7 +50,7 @@ def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
     return Credits((closer == 0) / tied, ((5 - closer) / tied).clip(0, 1), (matched == own) / tied)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _shortlist(distances: Floats, first_home: int, homes: Ints, kept: Floats) -> None:
     """Merge a home × row block into each row's nearest homes, which stay sorted."""
     farthest = kept[:, -1].copy()
@@ -76,8 +76,8 @@ def _matched_distances(homes: Ints, distances: Floats, count: int) -> Floats:
     typical = np.median(best) if best.size else 1
     costs = -2 - np.rint(np.minimum(gains / typical, 1e5) * 1e7)
     # A spare column for each home lets it go unmatched.
-    tails = np.concatenate([homes.ravel(), np.arange(count)])
-    heads = np.concatenate([np.repeat(np.arange(rows), length), rows + np.arange(count)])
+    tails = np.concatenate([homes.ravel(), np.arange(count)], dtype=np.int32)  # SciPy 1.14 takes no wider ones
+    heads = np.concatenate([np.repeat(np.arange(rows), length), rows + np.arange(count)], dtype=np.int32)
     graph = csr_array((np.concatenate([costs.ravel(), np.full(count, -1.0)]), (tails, heads)))
     chosen = min_weight_full_bipartite_matching(graph)[1][homes] == np.arange(rows)[:, None]
     matched = np.full(count, np.nan)
