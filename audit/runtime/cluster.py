@@ -1,9 +1,11 @@
 """Running pieces of work on a Dask cluster."""
 
+import logging
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,13 +27,14 @@ def connected(scheduler: str) -> Iterator[Any]:
     """A client of a cluster whose workers run this release. TLS comes from Dask's own configuration."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import CommClosedError
     except ImportError:
         raise AuditError('--scheduler needs Dask: pip install "meter-audit[cluster]".') from None
     try:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise AuditError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    with client, warnings.catch_warnings():
+    with _without_dask_s_log(), client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # see `submitter`
         try:
             client.wait_for_workers(1, timeout=60)
@@ -44,6 +47,22 @@ def connected(scheduler: str) -> Iterator[Any]:
             yield client
         except KilledWorker:
             raise AuditError("Several workers died on the same piece of work. They may lack the memory.") from None
+        except Exception as error:  # which one depends on what the client was doing at that moment
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise AuditError(f"Lost the Dask scheduler at {scheduler}. Start it, and run this again.") from None
+
+
+@contextmanager
+def _without_dask_s_log() -> Iterator[None]:
+    """Dask logs a traceback for each failure that it also raises. With AUDIT_DEBUG it still does."""
+    log = logging.getLogger("distributed.client")
+    level, debugging = log.level, logging.getLogger("audit").isEnabledFor(logging.DEBUG)
+    log.setLevel(level if debugging else logging.CRITICAL)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
 
 
 def _version() -> str:
