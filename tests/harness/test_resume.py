@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -30,7 +31,9 @@ def run(folder, *words, stop=None):
     (folder / "fits").write_text("")
     command = "run --attack fragile.py:Fragile --defense coarsen --defense noise --households 30 --days 5 --device cpu"
     env = os.environ | ({"STOP": str(int(stop))} if stop else {})
-    done = subprocess.run([sys.executable, "-m", "audit", *command.split(), *words], cwd=folder, env=env, check=False)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    arguments = [sys.executable, "-m", "audit", *command.split(), *words]
+    done = subprocess.run(arguments, cwd=folder, env=env, check=False, preexec_fn=hear_ctrl_c)
     return done.returncode, set((folder / "fits").read_text().split())
 
 
