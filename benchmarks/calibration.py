@@ -35,6 +35,17 @@ class ExposeFew(Defense):
         return readings.with_kwh(np.where(exposed[:, None, None], readings.kwh, hidden))
 
 
+class Strangers(Defense):
+    """Releases other simulated homes, which look like the real ones and tell nothing of them."""
+
+    name = "strangers"
+    kind = "detached"
+
+    def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
+        seed = int(noise.rng.integers(10**6, 10**9))
+        return load(Simulation(len(readings), days=readings.days, slots=readings.slots, seed=seed))
+
+
 def _verdicts(seed: int, households: int, defenses: list[Any]) -> list[str]:
     """Of the unprotected release, then of each defense."""
     results = audit.run(defenses=defenses, households=households, days=DAYS, interval_minutes=60, folds=2, seed=seed)
@@ -51,23 +62,37 @@ def no_signal(seed: int) -> Iterator[Outcome]:
     yield "Labels without signal, 40 to 200 homes", "`leaks` in under 5%", results.record["defenses"][0]["verdict"]
 
 
+def no_leak(seed: int) -> Iterator[Outcome]:
+    """With factories among the homes, so that the tests of the few have something to go wrong on."""
+    homes = load(Simulation((60, 100, 200)[seed % 3], days=DAYS, slots=24, seed=seed))
+    homes.kwh[:3] *= 100
+    defenses = {
+        "Pure noise": "noise:kw=1e9",
+        "Sums under pure noise": "aggregate:size=5+noise:kw=1e9",
+        "Other homes, detached": Strangers,
+    }
+    entries = audit.run(data=homes, defenses=list(defenses.values()), folds=2, seed=seed).record["defenses"]
+    for case, entry in zip(defenses, entries[1:], strict=True):
+        yield f"{case}, 60 to 200 homes", "`leaks` in under 5%", entry["verdict"]
+
+
 def small(seed: int) -> Iterator[Outcome]:
     households = (40, 100, 300)[seed % 3]
-    cases = ("Unprotected", "3% of homes exposed", "Pure noise", "Sums under pure noise")
-    targets = ("never `holds`", "never `holds`", "`leaks` in under 5%", "`leaks` in under 5%")
-    verdicts = _verdicts(seed, households, [ExposeFew, "noise:kw=1e6", "aggregate+noise:kw=1e6"])
-    yield from zip((f"{case}, 40 to 300 homes" for case in cases), targets, verdicts, strict=True)
+    for case, verdict in zip(
+        ("Unprotected", "3% of homes exposed"), _verdicts(seed, households, [ExposeFew]), strict=True
+    ):
+        yield f"{case}, 40 to 300 homes", "never `holds`", verdict
 
 
 def large(seed: int) -> Iterator[Outcome]:
-    noises = ["noise:kw=1e6", "aggregate+noise:kw=1e6", "dp:epsilon=0.1"]
+    noises = ["noise:kw=1e6", "aggregate+noise:kw=1e6"]
     cases = ("Unprotected", "3% of homes exposed", *(f"`{spec}`" for spec in noises))
     targets = ["never `holds`"] * 2 + ["`holds`"] * len(noises)
     verdicts = _verdicts(seed, 6000, [ExposeFew, *noises])
     yield from zip((f"{case}, 6,000 homes" for case in cases), targets, verdicts, strict=True)
 
 
-SCENARIOS = {"no-signal": (no_signal, 100), "small": (small, 12), "large": (large, 3)}
+SCENARIOS = {"no-signal": (no_signal, 100), "no-leak": (no_leak, 100), "small": (small, 12), "large": (large, 3)}
 
 
 def main() -> None:

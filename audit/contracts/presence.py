@@ -15,7 +15,7 @@ from audit.data.readings import Floats, Ints, Readings
 class ReleaseKnowledge:
     """Everything that the attacker may use before it sees a release."""
 
-    candidates: Readings  # true readings of members and of others, in random order, under pseudonyms
+    candidates: Readings  # true readings of members and of others, under pseudonyms, in an order that tells nothing
     members: int  # how many of them a release is made from
     defense: Defense | None  # None for a file that another tool made
     release_of: Callable[[Ints], Readings] | None  # the defense's release of these candidates, with fresh noise

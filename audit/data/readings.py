@@ -138,6 +138,12 @@ def numbered(count: int, prefix: str = "") -> Ids:
     return np.array([f"{prefix}{number:0{width}}" for number in range(1, count + 1)], object)
 
 
+def places_in(among: Ints, sought: Ints) -> Ints:
+    """Where each sought number stands among these, which hold each of them once."""
+    order = np.argsort(among)
+    return order[np.searchsorted(among, sought, sorter=order)]
+
+
 def homes_per_block(fleet: Fleet) -> int:
     return max(1, BLOCK_CELLS // (fleet.days * fleet.slots))
 

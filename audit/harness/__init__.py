@@ -1,1 +1,1 @@
-"""The audit itself: `study` prepares the homes, `games` pit attacks against releases, `run` ties it together."""
+"""The audit itself: `planning` lays out the grid, `games` play it, `evaluate` judges a defense, `run` loops."""

@@ -14,6 +14,7 @@ from audit.errors import NotApplicable
 from audit.harness.run import run
 from audit.plugins.specs import attacks_from, defenses_from
 from audit.releases.blocks import Block, draw_groups
+from audit.releases.contract import ContractBreach, enforce_contract
 from audit.simulator.fleets import Simulation
 
 DAYS = 28
@@ -80,24 +81,14 @@ def _check_releasing(defense: Defense, households: int) -> None:
     columns = {name: numbered(2)[np.arange(households) % 2] for name in defense.group_columns}
     groups = draw_groups(defense, np.arange(households), columns)
     _require(defense, groups is None or set(groups) == set(range(groups.max() + 1)), "groups must count from 0")
-
-    def release(readings: Readings) -> Readings:
-        return defense.apply(readings, NoiseSource(generator(0)), groups)
-
-    with _untouched(defense, homes):
-        first = release(homes)
-    rows = households if groups is None else groups.max() + 1
-    fits = isinstance(first, Readings) and (len(first), first.days, first.first_day) == (rows, DAYS, homes.first_day)
-    _require(defense, fits, "apply() must give Readings of the same days, with a row for each home or group")
-    _require(defense, not np.isinf(first.kwh).any(), "the release must hold no infinities")
-    _require(defense, _same(first.kwh, release(homes).kwh), "all its randomness must come from the noise source")
-    _require(defense, groups is None or not set(first.ids) & set(homes.ids), "a sum must not bear a home's id")
-
-    # Homes are released in blocks, so a row that looked at other homes would depend on the block's size.
-    other = homes.with_kwh(homes.kwh.copy())
-    other.kwh[0] = 3 * other.kwh[2] + 1
-    apart = np.arange(rows) != (0 if groups is None else groups[0])
-    _require(defense, _same(first.kwh[apart], release(other).kwh[apart]), "a row must depend only on its own homes")
+    try:
+        with _untouched(defense):
+            enforce_contract(defense, homes, built_in_too=True)
+    except ContractBreach as breach:
+        raise AssertionError(str(breach)) from None
+    release = defense.apply(homes, NoiseSource(generator(0)), groups)
+    _require(defense, not np.isinf(release.kwh).any(), "the release must hold no infinities")
+    _require(defense, groups is None or not set(release.ids) & set(homes.ids), "a sum must not bear a home's id")
     if (guarantee := defense.guarantee(homes)) is not None:
         keys = {"epsilon", "delta", "unit", "household_epsilon"}
         _require(defense, keys <= guarantee.keys(), f"a guarantee must hold {', '.join(sorted(keys))}")

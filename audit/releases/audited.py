@@ -1,6 +1,7 @@
 """A defense's release of the homes under audit, with the map back to homes that attackers never see."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -64,10 +65,13 @@ def groups_of(study: Study, case: Case, defense: Defense) -> Ints | None:
     return draw_groups(defense, grouping_order(case, study.folds, study.seed), study.columns)
 
 
-def shuffled(readings: Readings, prefix: str, rng: np.random.Generator) -> tuple[Readings, Ints]:
+def shuffled(
+    readings: Readings, prefix: str, rng: np.random.Generator, in_place: bool = False
+) -> tuple[Readings, Ints]:
     """The rows in an order and under names that say nothing, and the place that each row went to."""
-    order = rng.permutation(len(readings))
-    return Readings(readings.kwh[order], numbered(len(order), prefix), readings.first_day), np.argsort(order)
+    order, kwh = deepcopy(rng).permutation(len(readings)), readings.kwh if in_place else readings.kwh.copy()
+    rng.shuffle(kwh)  # the same draws, so the same order
+    return Readings(kwh, numbered(len(order), prefix), readings.first_day), np.argsort(order)
 
 
 def make_release(
@@ -83,9 +87,10 @@ def make_release(
         return Release(defense, case, rows, row_of_home, np.bincount(row_of_home), row_of_home)
 
     seed = (study.seed, "noise", defense.spec, case.secret, repeat, draw)
+    is_ours = not defense.sees_fleet  # otherwise the array is the defense's, and may be its input
     groups = groups_of(study, case, defense) if groups is None else groups
     if groups is None:
-        rows, place = shuffled(release_in_memory(defense, case.readings, None, *seed), "row-", rng)
+        rows, place = shuffled(release_in_memory(defense, case.readings, None, *seed), "row-", rng, is_ours)
         return Release(defense, case, rows, place[:0] if defense.kind == "detached" else place)
 
     # Where the sums lean on each other, all of them are made.
@@ -93,7 +98,7 @@ def make_release(
     members = np.flatnonzero(np.isin(groups, wanted))
     dense = np.searchsorted(wanted, groups[members])
     fleet: Fleet = Subset(case.fleet, members) if len(members) > len(case.rows) else case.readings
-    rows, place = shuffled(release_in_memory(defense, fleet, dense, *seed), "row-", rng)
+    rows, place = shuffled(release_in_memory(defense, fleet, dense, *seed), "row-", rng, is_ours)
     row_of_member = np.full(len(case.fleet.ids), -1)
     row_of_member[members] = place[dense]
     return Release(defense, case, rows, row_of_member[case.rows], np.bincount(place[dense]), row_of_member)

@@ -22,9 +22,9 @@ class ContractBreach(AuditError):
     """A defense does not do what its kind says, so no verdict on it could be trusted."""
 
 
-def enforce_contract(defense: Defense, fleet: Fleet) -> None:
+def enforce_contract(defense: Defense, fleet: Fleet, built_in_too: bool = False) -> None:
     """Try each plug-in of the defense on one block of the fleet. What a plug-in raises itself passes through."""
-    plug_ins = [at for at, link in enumerate(defense.links) if not is_built_in(link)]
+    plug_ins = [at for at, link in enumerate(defense.links) if built_in_too or not is_built_in(link)]
     if not plug_ins:
         return
     rows = np.sort(generator("contract").permutation(len(fleet.ids))[: max(4, homes_per_block(fleet))])
@@ -56,9 +56,9 @@ class _Trial:
         rng, given = generator("contract", seed), homes.with_kwh(homes.kwh.copy())
         groups = self.row_of_home(len(homes)) if self.kind == "sums" else None
         release = self.defense.apply(given, NoiseSource(rng), groups)
-        self.require(isinstance(release, Readings), "must return Readings, as readings.with_kwh(values) gives them.")
+        self.require(isinstance(release, Readings), "must give Readings, as readings.with_kwh(values) gives them.")
         untouched = np.array_equal(given.kwh, homes.kwh, equal_nan=True)
-        self.require(untouched, "changes its input. Work on a copy: readings.kwh.copy().")
+        self.require(untouched, "must leave its input untouched. Work on a copy: readings.kwh.copy().")
         return release, int(rng.integers(2**62))
 
     def check(self) -> None:
@@ -74,6 +74,7 @@ class _Trial:
         )
         if self.kind != "detached":
             self._check_shape(first)
+        if self.kind != "detached" and not (self.defense.sees_fleet and is_built_in(self.defense)):
             self._check_rows_are_apart(first, taken)
         self._check_seed()
 
@@ -95,7 +96,7 @@ class _Trial:
             # Where the readings decide how many numbers are drawn, later rows get other noise, which is no breach.
             self.require(
                 taken_now != taken or _alike(first.kwh[~changed], second.kwh[~changed]),
-                f"mixes rows: what it releases for one home depends on the readings of others. {_DETACH}",
+                f"mixes rows, but a row must depend only on its own homes. {_DETACH}",
             )
 
     def _check_seed(self) -> None:

@@ -34,7 +34,10 @@ def judge_rows(played: Sequence[Row], controls: Sequence[Row], limits: Limits) -
     rows, control_rows = _merged(played), _merged(controls)
     for (_, *test), row in rows.items():
         if row.get("price"):
-            row["verdict"], row["reason"] = None, "the private model's own score: the price paid, not a protection"
+            row["verdict"], row["reason"] = (
+                None,
+                "the private model's own score, which shows its cost and decides nothing",
+            )
         else:
             row["verdict"], row["reason"] = attack_verdict(row, control_rows.get((row["control"], *test)), limits)
     return list(rows.values())

@@ -40,7 +40,7 @@ def fixed(shape, seed=1):
         (lambda kwh, noise: kwh * np.exp(fixed(kwh.shape) / 50), "fixed seed"),
         (lambda kwh, noise: noise.gaussian(kwh + fixed(kwh.shape), 5), "fixed seed"),
         (lambda kwh, noise: kwh + fixed(kwh.shape, None), "all randomness from"),
-        (lambda kwh, noise: np.multiply(kwh, 2, out=kwh), "changes its input"),
+        (lambda kwh, noise: np.multiply(kwh, 2, out=kwh), "input untouched"),
     ],
 )
 def test_breaches_are_refused_also_inside_a_chain(values, message):

@@ -8,7 +8,7 @@ import numpy as np
 
 from audit.contracts import Defense
 from audit.contracts.member import SumAttack, SumKnowledge
-from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered
+from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered, places_in
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
@@ -118,9 +118,8 @@ def _trial_of_the_few(study: Study, cell: Cell, asked: Ints, round_number: int) 
     assert release.row_of_member is not None
     own, other = release.row_of_member[few], release.row_of_member[rivals]
     scores, homes, rows = _attacked(study, cell, release, few, np.concatenate([own, other]))
-    order = np.argsort(homes)
-    at = order[np.searchsorted(homes, few, sorter=order)]
-    margins = scores[at, np.searchsorted(rows, own)] - scores[at, np.searchsorted(rows, other)]
+    at = places_in(homes, few)
+    margins = scores[at, places_in(rows, own)] - scores[at, places_in(rows, other)]
     outcomes[:count] = np.where(own == other, np.nan, member_wins(margins, rng))
     return outcomes
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from audit.contracts import Defense, PresenceAttack
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Floats, Ints, Readings, Subset
+from audit.data.readings import Floats, Ints, Readings, Subset, numbered, places_in
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
@@ -58,10 +58,12 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
 
 
 class _Game:
-    """The candidates in an order that says nothing, and an attack that has been prepared for their releases."""
+    """An attack that has been prepared for releases of random halves of the homes."""
 
     def __init__(self, study: Study, options: RunOptions, cell: Cell) -> None:
-        self.candidates, self.place = shuffled(study.plain.readings, "candidate-", generator(study.seed, "candidates"))
+        homes = study.plain.readings
+        self.candidates = Readings(homes.kwh.view(), numbered(len(homes), "candidate-"), homes.first_day)
+        self.candidates.kwh.flags.writeable = False
         self.defense, self.halves = cell.defense, (study.seed, "halves", cell.repeat)
         self.seed, self.draws = (study.seed, "presence", cell.defense.spec, cell.repeat), count()
         self.rng = generator(*self.seed, "ties")
@@ -74,7 +76,7 @@ class _Game:
         seed = (*self.seed, next(self.draws))
         rng = generator(*seed, "order")
         rows = release_in_memory(self.defense, Subset(self.candidates, rng.permutation(members)), None, *seed)
-        return shuffled(rows, "row-", rng)[0]
+        return shuffled(rows, "row-", rng, in_place=not self.defense.sees_fleet)[0]
 
     def both_ways(self, targets: Ints, round_number: int) -> tuple[Floats, Floats]:
         """The targets' scores when their own half is released, and when the other half is."""
@@ -93,9 +95,10 @@ def _scores(attack: PresenceAttack, release: Readings, targets: Ints) -> Floats:
 def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress) -> Row:
     game = _Game(study, options, cell)
     progress(0.4)
-    homes, few = len(game.candidates), {whom: game.place[each] for whom, each in study.few.items()}
+    homes, few = len(game.candidates), study.few
     counted = min(homes, MAX_TARGETS)
-    targets = np.unique(np.concatenate([np.arange(counted), *few.values()]))
+    sample = generator(study.seed, "targets").permutation(homes)[:counted]
+    targets = np.concatenate([sample, np.setdiff1d(np.concatenate(list(few.values())), sample)])
     inside, outside = game.both_ways(targets, 0)
     progress(0.7)
 
@@ -111,7 +114,7 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
 
     def trial(asked: Ints, round_number: int) -> Floats:
         if round_number == 0:
-            return won[np.searchsorted(targets, asked)].astype(float)
+            return won[places_in(targets, asked)].astype(float)
         return member_wins(np.subtract(*game.both_ways(asked, round_number)), game.rng).astype(float)
 
     findings = [
