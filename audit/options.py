@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from audit.datasets.option import DATASET, chosen
 from audit.hints import FileOptions
 from audit.parameters import REQUIRED, Parametrised, param
 
@@ -13,6 +14,7 @@ class DataOptions(FileOptions):
     """Which homes, and what is true of them."""
 
     data: tuple[Any, ...] = param((), "File or folder of readings; repeatable. Without it, homes are simulated.")
+    dataset: str | None = DATASET
     labels: Any = param(None, "CSV with household_id and yes/no columns.")
     label_columns: tuple[str, ...] = param((), "Column of --labels to attack; repeatable.", key="label_column")
     runs: Any = param(None, "CSV with household_id, start and end of each run of the appliance.")
@@ -27,6 +29,24 @@ class DataOptions(FileOptions):
     share: float = param(0.5, "Share of simulated or planted homes that have each secret.", above=0, high=1)
     seed: int = param(0, "Seed of everything but the noise of real releases and private models.", low=0)
     folds: int = 5  # an option of `run` alone
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        self._as_asked = {"data": self.data, "labels": self.labels} if self.dataset else {}
+        if self.dataset:
+            dataset = chosen(self.dataset, has_files=bool(self.data))
+            self.data = (dataset.readings,)
+            if self._wants_labels_of(dataset.labelled_secret):
+                self.labels = dataset.labels
+
+    def _wants_labels_of(self, secret: str) -> bool:
+        """A data set's labels serve, unless the user brings the truth or names another secret, which is planted."""
+        others = {each for each in self.secrets if each.removeprefix("has_").replace("_", "-") != secret}
+        return self.labels is None and self.runs is None and not others
+
+    def get_params(self, deep: bool = False) -> dict[str, Any]:
+        """A data set goes by its name: where its files lie differs between machines."""
+        return super().get_params() | self._as_asked
 
     def inputs(self) -> list[Any]:
         return [*self.data, self.labels, self.runs]
@@ -76,3 +96,6 @@ class RunOptions(DataOptions, ComputeOptions):
 
 class SimulateOptions(DataOptions):
     out: str = param(REQUIRED, "Folder for readings.parquet, labels.csv and runs.csv.")
+
+    def _wants_labels_of(self, secret: str) -> bool:
+        return False

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import audit
+from audit.datasets.option import chosen, offered, provided
 from audit.errors import AuditError
 from audit.parameters import REQUIRED, Param, Parametrised
 
@@ -36,23 +37,30 @@ def _type(declared: Param) -> _Type:
 
 
 def takes(options: type[Parametrised]) -> Callable[[Function], Function]:
-    """Shows a function's `**given` as these options, in `help()` and to tab completion."""
+    """Shows a function's `**given` as these options, in `help()` and to tab completion, and serves `dataset`."""
+    params = offered(options)
 
     def decorate(function: Function) -> Function:
         @wraps(function)
         def checked(*files: Any, **given: Any) -> Any:
-            known = {*signature.parameters, *options.params, *(each.key for each in options.params.values())}
+            known = {*signature.parameters, *params, *(each.key for each in params.values())}
             for key in given.keys() - known:
-                guess = "".join(f" Did you mean {close}?" for close in get_close_matches(key, options.params, 1))
-                raise AuditError(f"{key} is not known.{guess} The known ones: {', '.join(options.params)}.")
+                guess = "".join(f" Did you mean {close}?" for close in get_close_matches(key, params, 1))
+                raise AuditError(f"{key} is not known.{guess} The known ones: {', '.join(params)}.")
+            if given.get("dataset") is not None:
+                chosen(given["dataset"], has_files=len(files) > named_positions)
+            given = provided(options, given, "data")
+            if "data" not in params:  # the files go by position alone
+                files += given.pop("data", ())
             return function(*files, **given)
 
         signature = inspect.signature(function)
         own = {name: each for name, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD}
-        singular = {each.key: each for each in options.params.values() if each.many and not each.positional}
-        keywords = [_keyword(name, each) for name, each in (options.params | singular).items() if name not in own]
+        named_positions = sum(each.kind == each.POSITIONAL_OR_KEYWORD for each in own.values())
+        singular = {each.key: each for each in params.values() if each.many and not each.positional}
+        keywords = [_keyword(name, each) for name, each in (params | singular).items() if name not in own]
         signature = signature.replace(parameters=[*own.values(), *keywords])
-        lines = [f"    {name}: {each.help}" for name, each in options.params.items()]
+        lines = [f"    {name}: {each.help}" for name, each in params.items()]
         checked.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Args:", *lines])
         checked.__signature__ = signature  # type: ignore[attr-defined]
         return cast(Function, checked)

@@ -7,9 +7,10 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import audit
+from audit.datasets.option import offered, provided
 from audit.errors import AuditError
 from audit.parameters import REQUIRED, Parametrised
 
@@ -33,17 +34,28 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _declare(parser: argparse.ArgumentParser, options: type[Parametrised]) -> None:
-    for name, each in options.params.items():
+    for name, each in offered(options).items():
         has_default = each.default not in (None, (), REQUIRED) and each.kind is not bool
         text = (each.help + (f" Default: {each.default}." if has_default else "")).replace("%", "%%")
         shown = "|".join(map(str, each.choices)) if each.choices else each.key.upper()
         flag = f"--{each.key.replace('_', '-')}"
         if each.positional:
-            parser.add_argument(name, nargs="+" if each.many else None, metavar=shown, help=text)
+            argument = parser.add_argument(name, nargs="+" if each.many else None, metavar=shown, help=text)
+            argument.required = not each.many  # nargs="*" would refuse files that follow an option
         elif each.kind is bool:
             parser.add_argument(flag, dest=name, action="store_true", help=text)
         else:
             parser.add_argument(flag, dest=name, action="append" if each.many else "store", metavar=shown, help=text)
+
+
+def _with_files(options: type[Parametrised], given: dict[str, Any]) -> dict[str, Any]:
+    """Where files go by position, --dataset may stand for them."""
+    for name, each in options.params.items():
+        if each.positional and each.many:
+            given = provided(options, given, name)
+            if name not in given and each.default is REQUIRED:
+                raise AuditError("Name the files or folders of readings, or public homes with --dataset.")
+    return given
 
 
 def _dispatch(words: Sequence[str]) -> int:
@@ -59,7 +71,7 @@ def _dispatch(words: Sequence[str]) -> int:
             _declare(command, module.Options)
     given = vars(parser.parse_args(words or ["--help"]))
     del given["command"]
-    return module.main(module.Options(**given))
+    return module.main(module.Options(**_with_files(module.Options, given)))
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -8,10 +8,10 @@ def main(options: Options) -> int:
     from audit.harness.run import run
     from audit.results.gate import GateFailed
     from audit.results.results import output_paths
-    from audit.suites import with_suite
+    from audit.suites import filled_in
 
     log, given = logging.getLogger("audit"), options.given_params()
-    out = with_suite(given)[0].get("out") or "audit-out"
+    out = filled_in(given)[0].get("out") or "audit-out"
     try:
         results, failure = run(**given | {"out": out}), None
     except GateFailed as error:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from audit.datasets import DATASETS
 from audit.errors import AuditError
 from audit.options import RunOptions
 from audit.parameters import spell
@@ -16,8 +17,13 @@ METRICS = ("precision", "recall", "f1", "accuracy", "auc", "average_precision", 
 _FOLDER = Path(__file__).parent
 _PATHS = ("data", "labels", "runs", "release", "key", "holdout", "out")
 _SPECS = ("attacks", "defenses")
-# Users' own readings replace a suite's simulator, and their own truth replaces its secrets.
-_DISPLACES = {"data": ("days", "interval_minutes"), "labels": ("secrets",), "runs": ("secrets",)}
+# Users' own readings replace a suite's homes, and their own truth replaces its secrets.
+_DISPLACES = {
+    "data": ("days", "interval_minutes", "dataset"),
+    "dataset": ("days", "interval_minutes", "data", "labels", "runs"),
+    "labels": ("secrets",),
+    "runs": ("secrets",),
+}
 # The file of a plug-in, or of a saved model, within `name:key=value`.
 _PATH_IN_SPEC = re.compile(r"""(?:^|(?<=\+))[^+=]+?\.py(?=:\w)|(?<=[:,]from=)[^,"']+|(?<=[:,]from=["'])[^"']+""")
 
@@ -29,6 +35,14 @@ def names() -> dict[str, str]:
 
 def with_suite(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """The options of a run with those of its suite filled in, and the facts about that suite, if it has one."""
+    options, facts = filled_in(given)
+    if options.get("dataset") != given.get("dataset"):  # one that was typed has been provided
+        DATASETS[options["dataset"]].provide()
+    return options, facts
+
+
+def filled_in(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """As `with_suite`, but it fetches no data set."""
     asked = RunOptions(**given)
     if asked.suite is None:
         return given, None
