@@ -28,7 +28,7 @@ import typing
 __version__: str
 __all__: list[str]
 
-def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
+def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Plain facts about files, folders or DataFrames. `heatmap` is a PNG to write, of all homes or of one.
 
     Args:
@@ -41,9 +41,10 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, ti
         conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
+        dataset: Real public homes in place of files, fetched once.
     """
 
-def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str]) -> dict[str, typing.Any]:
+def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str], dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Score the homes in `files` or `data`, write the results into `out`, and return their summary.
 
     Args:
@@ -62,9 +63,10 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         data: Files or folders of readings.
         attack: file.py:Class, if the model was trained with such a plug-in.
         out: Folder for scores.csv, runs.csv and the other results.
+        dataset: Real public homes in place of files, fetched once.
     """
 
-def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> dict[str, typing.Any]:
+def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
 
     Args:
@@ -86,9 +88,10 @@ def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str],
         conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
+        dataset: Real public homes in place of files, fetched once.
     """
 
-def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None) -> audit.data.readings.Readings:
+def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> audit.data.readings.Readings:
     """Files, folders or DataFrames as one array.
 
     Args:
@@ -101,9 +104,10 @@ def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Liter
         conflicts: What readings that disagree count as.
         from_date: First day to use.
         to_date: Last day to use.
+        dataset: Real public homes in place of files, fetched once.
     """
 
-def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), release: Any = None, key: Any = None, holdout: Any = None, suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
+def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), release: Any = None, key: Any = None, holdout: Any = None, suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
     """Run attacks against defenses. Files are written only if `out` is given.
 
     Args:
@@ -117,6 +121,7 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
+        dataset: Real public homes in place of files, fetched once.
         labels: CSV with household_id and yes/no columns.
         label_columns: Column of --labels to attack; repeatable.
         runs: CSV with household_id, start and end of each run of the appliance.
@@ -146,7 +151,7 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         out: Folder for results.json and report.html (on the command line, audit-out).
     """
 
-def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
+def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
     """Write simulated homes, or those of `data` with a secret planted. `runs.csv` is the first secret's.
 
     Args:
@@ -160,6 +165,7 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
+        dataset: Real public homes in place of files, fetched once.
         labels: CSV with household_id and yes/no columns.
         label_columns: Column of --labels to attack; repeatable.
         runs: CSV with household_id, start and end of each run of the appliance.
@@ -172,7 +178,7 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         out: Folder for readings.parquet, labels.csv and runs.csv.
     """
 
-def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
+def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
     """Fit an attack and save it to `out`.
 
     Args:
@@ -186,6 +192,7 @@ def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', '
         from_date: First day to use.
         to_date: Last day to use.
         data: File or folder of readings; repeatable. Without it, homes are simulated.
+        dataset: Real public homes in place of files, fetched once.
         labels: CSV with household_id and yes/no columns.
         label_columns: Column of --labels to attack; repeatable.
         runs: CSV with household_id, start and end of each run of the appliance.
