@@ -9,5 +9,6 @@ REGISTRY = {
     "fourier": "defenses.fourier:Fourier",
     "battery": "defenses.battery:Battery",
     "dp": "defenses.dp:Dp",
+    "dp-sums": "defenses.private.sums:DpSums",
     "dp-sgd": "defenses.dp_sgd:DpSgd",
 }

@@ -7,6 +7,7 @@ import numpy as np
 from audit.contracts import Defense, NoiseSource, param
 from audit.data.readings import Fleet, Ids, Ints, Readings, blocks, numbered
 from audit.errors import AuditError
+from defenses.grouping import groups_of_at_least
 
 
 class Aggregate(Defense):
@@ -37,23 +38,9 @@ class Aggregate(Defense):
         return self.quorum or min(self.size, max(3, math.ceil(2 * self.size / 3)))
 
     def groups(self, households: int, columns: Mapping[str, Ids]) -> Ints:
-        if households < self.size:
-            raise AuditError(f"{self.spec} needs groups of {self.size} homes, but there are only {households}.")
         if self.least_readings > self.size:
             raise AuditError(f"{self.spec}: the quorum cannot be larger than the size.")
-        if self.by:
-            return self._groups_by(columns[self.by])
-        return np.arange(households) * (households // self.size) // households
-
-    def _groups_by(self, values: Ids) -> Ints:
-        """Homes with a rare value or none are pooled. If they are still too few, they join the smallest group."""
-        names, groups, sizes = np.unique(values.astype(str), return_inverse=True, return_counts=True)
-        full = np.flatnonzero((sizes >= self.size) & (names != ""))
-        if not full.size:
-            raise AuditError(f"{self.spec}: no value of the column {self.by!r} is shared by {self.size} homes.")
-        leftover = ~np.isin(groups, full)
-        groups[leftover] = len(names) if leftover.sum() >= self.size else full[sizes[full].argmin()]
-        return np.unique(groups, return_inverse=True)[1]
+        return groups_of_at_least(self.size, self, households, columns)
 
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         if groups is None:

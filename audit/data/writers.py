@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from audit.contracts.estimates import Estimates
 from audit.data.readings import MINUTES_PER_DAY, Bools, Ints, Readings, run_spans
 
 _SCHEMA = pa.schema(
@@ -19,6 +21,7 @@ _SCHEMA = pa.schema(
         "kwh": pa.float32(),
     }
 )
+_MARGIN = pa.field("margin", pa.float32())  # in kWh too, but a second "kwh" would be taken for the readings
 RUNS_HEADER = ("household_id", "start", "end")
 
 
@@ -32,19 +35,27 @@ def _long_form(block: Readings) -> pa.Table:
     homes = np.repeat(np.arange(len(block), dtype=np.int32), cells)
     stamps = np.tile(_stamps(block, np.arange(cells), block.slots).astype("M8[ms]"), len(block))
     columns = [homes, stamps, block.kwh.ravel()]
+    if isinstance(block, Estimates):
+        columns.append(block.margin_kwh.ravel())
     if (missing := np.isnan(columns[2])).any():
         columns = [column[~missing] for column in columns]
     ids = pa.DictionaryArray.from_arrays(columns[0], pa.array(block.ids, pa.string()))
-    return pa.table([ids, *columns[1:]], schema=_SCHEMA)
+    return pa.table([ids, *columns[1:]], schema=_schema(block))
+
+
+def _schema(block: Readings | None) -> pa.Schema:
+    return _SCHEMA.append(_MARGIN) if isinstance(block, Estimates) else _SCHEMA
 
 
 def write_readings(file: BinaryIO, blocks: Iterable[Readings], *, as_csv: bool = False) -> None:
-    """Write `household_id`, `timestamp` and `kwh`, as Parquet or CSV."""
+    """Write `household_id`, `timestamp` and `kwh`, as Parquet or CSV, and `margin` where there are error bars."""
+    later = iter(blocks)
+    first = next(later, None)
+    schema = _schema(first)
     if as_csv:
-        schema = _SCHEMA.set(0, pa.field("household_id", pa.string())).set(1, pa.field("timestamp", pa.timestamp("s")))
+        schema = schema.set(0, pa.field("household_id", pa.string())).set(1, pa.field("timestamp", pa.timestamp("s")))
         writer = pyarrow.csv.CSVWriter(file, schema)
     else:
-        schema = _SCHEMA
         writer = pyarrow.parquet.ParquetWriter(
             file,
             schema,
@@ -54,7 +65,7 @@ def write_readings(file: BinaryIO, blocks: Iterable[Readings], *, as_csv: bool =
             write_statistics=False,
         )
     with writer:
-        for block in blocks:
+        for block in () if first is None else chain([first], later):
             writer.write_table(_long_form(block).cast(schema))
 
 

@@ -7,13 +7,13 @@ from audit.data.readings import Floats
 from defenses.private.account import Noisy
 
 _SURE_SDS = 4.5  # noise lifts an empty bin this high three times in a million
-_LIKELY_SDS = 1.0
+_LIKELY_SDS = 2.0  # and this high twice in a hundred
 
 
 def credible_counts(counts: Noisy) -> Floats:
     """The counts, with zero for bins that may hold only noise. One such bin far out would outweigh all the homes.
 
-    A bin is kept if it stands well above the noise, or a little above it in an unbroken run from one that does.
+    A bin is kept if it stands well above the noise, or fairly above it in an unbroken run from one that does.
     """
     sure, likely = (counts.values > sds * counts.sd for sds in (_SURE_SDS, _LIKELY_SDS))
     return np.where(binary_propagation(sure, mask=likely), counts.values, 0)
