@@ -17,6 +17,7 @@ from defenses.private.survey import Survey, take_survey, usual_sizes
 
 _SIMULATED_HOMES = 24
 _BOUNDLESS_MU = 1e6
+_USUAL_BIAS_PART = 0.4  # of the variance that the error bars allow for clipping, which covers heavy tails too
 _MEAN_ERROR_SDS = math.sqrt(2 / math.pi)
 
 
@@ -26,7 +27,7 @@ def expected_error(first_day: date, days: int, slots: int, homes: Ints, mu: floa
     _, for_fleet, for_groups = budget_shares(homes, mu, unlikeness)
     look = Look(bands, survey, homes.sum(keepdims=True), mu * math.sqrt(for_fleet), unlikeness=1)
     of_size, of_bands = look.expected_variances()
-    common = of_size[0] + sum(look.bias_variances(look.left_by(look.bound_kw)))
+    common = of_size[0] + sum(look.bias_variances(look.left_by(look.bound_kw))) * _USUAL_BIAS_PART
     of_size = np.zeros(1)
     if for_groups:
         look = Look(bands, survey, homes, mu * math.sqrt(for_groups), unlikeness, of_bands[0])

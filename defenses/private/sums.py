@@ -3,7 +3,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from audit.contracts import NoiseSource, param
-from audit.data.readings import Fleet, Ids, Ints, Readings
+from audit.contracts.estimates import Estimates
+from audit.data.readings import Fleet, Ids, Ints
 from defenses.grouping import groups_of_at_least
 from defenses.private.account import PrivateDefense
 from defenses.private.curves import NAMED_UNLIKENESS, group_curves
@@ -36,7 +37,7 @@ class DpSums(PrivateDefense):
     def groups(self, households: int, columns: Mapping[str, Ids]) -> Ints:
         return groups_of_at_least(self.min_group_size or households, self, households, columns)
 
-    def apply_to_fleet(self, fleet: Fleet, noise: NoiseSource, groups: Ints | None = None) -> Iterator[Readings]:
+    def apply_to_fleet(self, fleet: Fleet, noise: NoiseSource, groups: Ints | None = None) -> Iterator[Estimates]:
         if groups is None:
             groups = np.zeros(len(fleet.ids), int)
         return group_curves(fleet, groups, self.account(noise), unlikeness=self._unlikeness)
