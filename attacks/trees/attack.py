@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from attacks.arrays.row_cache import RowCache
 from attacks.trees.ensemble import Ensemble
 from attacks.trees.examples import Described
-from attacks.trees.features import describe
+from attacks.trees.features import describe_once
 from audit.contracts import Attack, Knowledge, State, param
 from audit.data.readings import Floats, Readings
 
@@ -21,6 +22,7 @@ class Trees(Attack):
 
     ensemble_: Ensemble
     usual_share_: float
+    cache_: RowCache
 
     def fit(self, knowledge: Knowledge) -> Self:
         self.fit_many([(self, knowledge)])
@@ -28,17 +30,19 @@ class Trees(Attack):
 
     @classmethod
     def fit_many(cls, jobs: Sequence[tuple[Any, Knowledge]]) -> None:
-        """Folds share a release, so its rows are described once."""
+        """Folds share a release, so its rows are described once, for fitting and for scoring."""
         for release in dict.fromkeys(knowledge.release for _, knowledge in jobs):
             sharing = [(attack, knowledge) for attack, knowledge in jobs if knowledge.release is release]
-            described = Described(release, [knowledge for _, knowledge in sharing])
+            cache = RowCache()
+            described = Described(release, [knowledge for _, knowledge in sharing], cache)
             for attack, knowledge in sharing:
+                attack.cache_ = cache
                 attack.usual_share_ = float(knowledge.labelled()[1].mean())
                 attack.ensemble_ = Ensemble.fitted(described.examples(knowledge), attack.trees, knowledge.rng)
                 knowledge.progress(1)
 
     def detect(self, release: Readings) -> Floats:
-        shares = self.ensemble_.predict(describe(release, np.arange(len(release))))
+        shares = self.ensemble_.predict(describe_once(self.cache_, release, np.arange(len(release))))
         return self._score(shares)
 
     def _score(self, shares: Any) -> Any:
@@ -54,6 +58,6 @@ class Trees(Attack):
         return vars(self.ensemble_) | {"usual_share": np.array(self.usual_share_)}
 
     def restore(self, state: State, device: str = "cpu") -> Self:
-        self.usual_share_ = float(state["usual_share"])
+        self.usual_share_, self.cache_ = float(state["usual_share"]), RowCache()
         self.ensemble_ = Ensemble(**{name: each for name, each in state.items() if name != "usual_share"})
         return self

@@ -12,11 +12,11 @@ from scipy.special import ndtr
 
 from attacks.arrays.points import quantiles
 from attacks.trees.examples import TrainingTable
+from attacks.trees.ridge import ridge_weights
 from audit.data.readings import Floats, Ints
 
 MAX_DEPTH = 40
 FOREST_WEIGHT = 0.6
-RIDGE_PENALTIES = np.logspace(1, 6, 11)
 KNOT_SCORES = np.linspace(-3, 3, 25)
 
 
@@ -35,13 +35,12 @@ class Ensemble:
     @classmethod
     def fitted(cls, examples: TrainingTable, trees: int, rng: np.random.Generator) -> Self:
         from sklearn.ensemble import ExtraTreesRegressor
-        from sklearn.linear_model import RidgeCV
 
         knots = quantiles(examples.table.T, ndtr(KNOT_SCORES))
         scores, shares, homes = _normal_scores(examples.table, knots), examples.shares, examples.homes
         # The ridge picks its penalty by leaving one row out, which parts of the same row would fool.
         whole = examples.whole
-        ridge = RidgeCV(RIDGE_PENALTIES).fit(scores[whole].astype(float), shares[whole], homes[whole] / homes.mean())
+        weights = ridge_weights(scores[whole].astype(float), shares[whole], homes[whole] / homes.mean())
         forest = ExtraTreesRegressor(
             trees,
             max_features="sqrt",
@@ -58,7 +57,7 @@ class Ensemble:
         children = np.where(within < 0, np.arange(len(within))[:, None], within + np.repeat(roots, sizes)[:, None])
         return cls(
             knots=knots,
-            weights=np.append(ridge.coef_, ridge.intercept_),
+            weights=weights,
             roots=roots,
             children=children.astype(np.int32),
             feature=np.concatenate([tree.feature for tree in grown]).clip(0).astype(np.int32),

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from attacks.trees.features import describe
+from attacks.arrays.row_cache import RowCache
+from attacks.trees.features import describe, describe_once
 from audit.contracts import Knowledge
 from audit.data.readings import Floats, Ints, Readings, homes_per_block
 
@@ -30,14 +31,14 @@ class TrainingTable:
 class Described:
     """The features of a release's labelled rows, worked out once for all the folds that share it."""
 
-    def __init__(self, release: Readings, folds: Sequence[Knowledge]) -> None:
+    def __init__(self, release: Readings, folds: Sequence[Knowledge], cache: RowCache) -> None:
         self.rows = np.unique(np.concatenate([knowledge.labelled()[0] for knowledge in folds]))
         periods = [release]
         sums = folds[0].group_sizes is not None
         if not sums and len(self.rows) < ENOUGH_ROWS and release.days >= PARTS * LEAST_PART_DAYS:
             bounds = [release.days * part // PARTS for part in range(PARTS + 1)]
             periods += [release.between(start, stop) for start, stop in pairwise(bounds)]
-        self.tables = [describe(period, self.rows) for period in periods]
+        self.tables = [describe_once(cache, period, self.rows) for period in periods]
 
     def examples(self, knowledge: Knowledge) -> TrainingTable:
         rows, labels = knowledge.labelled()

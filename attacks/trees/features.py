@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from attacks.arrays.points import sorted_quantiles
+from attacks.arrays.row_cache import RowCache
 from attacks.trees.statistics import TINY_KW, earlier, echoes, levels, mean, mean_by, size_shares, steps
 from audit.data.readings import Floats, Ints, Readings
 
@@ -27,9 +28,14 @@ def describe(readings: Readings, rows: Ints) -> Floats:
         with np.errstate(all="ignore"):
             return np.column_stack(list(_features(readings.take(rows[start : start + size]))))
 
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         table = np.concatenate(list(pool.map(chunk, range(0, len(rows), size))), dtype=np.float32)
     return np.where(np.isfinite(table), table, np.nan)
+
+
+def describe_once(cache: RowCache, readings: Readings, rows: Ints) -> Floats:
+    """As `describe`, but a row that is in the cache is not described again."""
+    return cache.get(readings, rows, lambda new: [describe(readings, new)])[0]
 
 
 def _features(homes: Readings) -> Iterator[Floats]:

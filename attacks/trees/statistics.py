@@ -51,7 +51,8 @@ def steps(series: Floats) -> Iterator[Floats]:
 
 def size_shares(sizes_kw: Floats, edges_kw: Floats) -> Floats:
     """A histogram of each row."""
-    below = np.array([row.searchsorted(np.append(edges_kw, np.float32(np.inf))) for row in np.sort(sizes_kw)])
+    edges_kw = np.append(edges_kw, np.float32(np.inf))
+    below = np.array([row.searchsorted(edges_kw) for row in np.sort(sizes_kw)])
     return np.diff(below, prepend=0) / below[:, -1:]
 
 

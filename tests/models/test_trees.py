@@ -3,10 +3,11 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import roc_auc_score
 
 import audit
-from attacks.trees import ensemble, examples
+from attacks.trees import ensemble, examples, features, ridge
 from attacks.trees.attack import Trees
 from attacks.trees.features import describe
 from audit.contracts import Knowledge, NoNoise
@@ -109,3 +110,24 @@ def test_the_arrays_predict_as_scikit_learns_forest_does(monkeypatch):
 
 def test_it_tells_heat_pumps_from_electric_heating_in_real_homes(shared):
     assert auc(data=shared / "data/swiss.parquet", labels=shared / "data/swiss_labels.csv") > 0.88
+
+
+@pytest.mark.parametrize("rows", [30, 400])
+def test_the_ridge_is_scikit_learn_s(rows):
+    rng = np.random.default_rng(0)
+    table, weights = rng.normal(1, 1, (rows, 60)), rng.uniform(0.2, 3, rows)
+    targets = table[:, :20].sum(1) + rng.normal(0, 8, rows)
+    stock = RidgeCV(ridge.PENALTIES).fit(table, targets, weights)
+    np.testing.assert_allclose(ridge.ridge_weights(table, targets, weights), [*stock.coef_, stock.intercept_], 1e-5)
+
+
+def test_rows_that_were_described_for_fitting_are_not_described_again(monkeypatch):
+    readings, rows = Simulation(12, days=7).take(np.arange(12)), np.arange(12)
+    truth, rng = Truth(np.float32(rows % 2)), np.random.default_rng(0)
+    attack = Trees(trees=5).fit(Knowledge(readings, rows, readings, truth, NoDefense(), "any", rng))
+    changed = readings.take(rows[::-1])
+    changed.kwh[3, 0, 0] += 1
+    expected, asked = Trees().restore(attack.state()).detect(changed), []
+    monkeypatch.setattr(features, "describe", lambda homes, new: asked.extend(new) or describe(homes, new))
+    np.testing.assert_allclose(attack.detect(changed), expected, atol=1e-4)
+    assert asked == [3]
