@@ -1,5 +1,6 @@
 """Matching known homes to released rows, a block of distances at a time, so that memory stays linear."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ class Credits:
     one_to_one: Floats
 
 
-def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
+def match(known: Floats, released: Floats, true_rows: Ints, device: str = "cpu") -> Credits:
     """Nearest neighbours, and the best one-to-one matching within each row's shortlist of nearest homes."""
     dtype = np.float64 if known.shape[1] <= DOUBLE_PRECISION_UP_TO else np.float32
     known, released = np.asarray(known, dtype), np.asarray(released, dtype)
@@ -36,9 +37,10 @@ def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
     short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
     own, closer, tied = np.empty((3, len(known)))
     step = max(1, BLOCK_PAIRS // len(released))
+    products = _products_with(released, device)
     for start in range(0, len(known), step):
         block = slice(start, start + step)
-        distances = (-2 * known[block]) @ released.T
+        distances = products(-2 * known[block])
         distances += released_norms
         distances += known_norms[block, None]
         to_own = np.take_along_axis(distances, true_rows[block, None], 1)
@@ -48,6 +50,16 @@ def match(known: Floats, released: Floats, true_rows: Ints) -> Credits:
 
     matched = _matched_distances(short_homes, short_distances, len(known))
     return Credits((closer == 0) / tied, ((5 - closer) / tied).clip(0, 1), (matched == own) / tied)
+
+
+def _products_with(released: Floats, device: str) -> Callable[[Floats], Floats]:
+    """A function from points to their products with each released row. With long series that is most of the work."""
+    if device == "cpu":
+        return lambda points: points @ released.T
+    import torch
+
+    held = torch.tensor(released, device=device)
+    return lambda points: (torch.from_numpy(points).to(device) @ held.T).cpu().numpy()
 
 
 @compiled()

@@ -37,6 +37,15 @@ def test_blocks_agree_with_the_dense_solution(block_pairs, monkeypatch):
     assert found.nearest.sum() < found.one_to_one.sum() < 40
 
 
+def test_products_in_pytorch_give_the_same_credits():
+    rng = np.random.default_rng(3)
+    known = rng.normal(size=(60, 200))
+    released = known + rng.normal(0, 6, known.shape)
+    ours, theirs = (match(known, released, np.arange(60), device) for device in ("cpu", "cpu:0"))
+    np.testing.assert_equal(vars(ours), vars(theirs))
+    assert 0 < ours.nearest.mean() < 1
+
+
 def test_a_fleet_is_searched_without_a_full_matrix():
     released = np.random.default_rng(2).random((50_000, 4))
     match(released[:2], released[:2], np.arange(2))
