@@ -71,12 +71,16 @@ def write_readings(file: BinaryIO, blocks: Iterable[Readings], *, as_csv: bool =
 
 def write_rows(file: BinaryIO, rows: Iterable[Sequence[Any]]) -> None:
     """Append CSV rows. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
-        for row in rows
-    )
-    file.write(text.getvalue().encode())
+    lines = []
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(_inert, row))  # it quotes only the line breaks that its own "\r\n" has
+        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
+    file.write("".join(lines).encode())
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def run_rows(readings: Readings, on: Bools) -> Iterable[tuple[str, str, str]]:

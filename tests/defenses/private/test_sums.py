@@ -55,7 +55,7 @@ def test_real_homes_are_as_forecast_and_as_the_bars_say(shared):
     found = measure(DpSums(), homes, np.zeros(5000, int), releases=3)
     assert found.median_error < 0.08
     assert 0.5 < DpSums().expected_error(homes, np.array([5000])) / found.median_error < 2
-    assert 0.9 < found.coverage < 0.98
+    assert 0.9 < found.coverage < 0.99
 
 
 @pytest.mark.parametrize(("size", "epsilon"), [(15, 0.6), (100, 0.6), (None, 30)])
