@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import Any
 
+from audit.runtime.waiting import spin_briefly
+
 __version__ = "0.1.0"
+
+spin_briefly()  # before NumPy, torch or Numba load
 
 _HOMES = {
     "Attack": "audit.contracts",

@@ -35,6 +35,8 @@ class Knowledge:
     device: str = "cpu"
     progress: Callable[[float], None] = _unwatched  # takes the share of this fit that is done
 
+    fold_seed: int = 0  # the same for this fold under every defense, for training that their fits share
+
     def labelled(self) -> tuple[Ints, Bools]:
         """The released rows of the training homes with a known label, and those labels."""
         known = self.truth.known("detect")

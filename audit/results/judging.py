@@ -36,7 +36,7 @@ def judge_rows(played: Sequence[Row], controls: Sequence[Row], limits: Limits) -
         if row.get("price"):
             row["verdict"], row["reason"] = (
                 None,
-                "the private model's own score, which shows its cost and decides nothing",
+                "what the private model scores at its own task, which is not judged",
             )
         else:
             row["verdict"], row["reason"] = attack_verdict(row, control_rows.get((row["control"], *test)), limits)

@@ -112,7 +112,9 @@ def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress)
             for view in cell.attack.clone().views(knowledge):
                 if (len(view.known), len(view.released)) != (len(homes), len(searched)):
                     raise ValueError("A view needs a point for each known home and for each released row.")
-                credits[view.name][:, sought] += astuple(match(view.known, view.released, release.row_of_home[homes]))
+                credits[view.name][:, sought] += astuple(
+                    match(view.known, view.released, release.row_of_home[homes], options.device)
+                )
         progress(done / len(searches))
     means = {view: total / sought_in.sum(0) for view, total in credits.items()}
     population = len(release.readings)

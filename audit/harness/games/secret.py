@@ -1,7 +1,7 @@
 """`detect` and `locate`: cross-validation by household, the attacker trained on the defended data."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -132,6 +132,8 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
             shares[key] = 0
             rng = generator(options.seed, "fit", *key)
             knowledge = release(cell.defense).knowledge(train, rng, options.device, partial(watch, key))
+            shared = generator(options.seed, "fold", cell.attack.training_key, cell.secret, fold, cell.repeat)
+            knowledge = replace(knowledge, fold_seed=int(shared.integers(2**62)))
             trials[cell].append(Trial(cell.attack.clone(), knowledge, test))
     cells[0].attack.fit_many([(each.attack, each.knowledge) for cell in cells for each in trials[cell]])
 
