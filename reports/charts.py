@@ -1,31 +1,55 @@
-"""Line charts as plain geometry. templates/parts.html draws them as SVG, in a box of 300 × 200."""
+"""Charts as plain geometry, in a box of 300 × 200. templates/parts.html and chart_files.py draw them."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from reports import wording
-from reports.labels import Labels, sweeps
-from reports.record import Record, Row, by_defense, grouped, topic_of, worst
+import numpy as np
+
+from reports.labels import Labels, numbers, sweeps
+from reports.record import (
+    SEVERITY,
+    Entry,
+    Record,
+    Row,
+    by_defense,
+    candidates,
+    grouped,
+    judged,
+    proved_bounds,
+    topic_of,
+    worst,
+)
+from reports.wording.findings import only_the_few, topic_words
 
 WIDTH, HEIGHT = 300, 200
+MARK_PX, NUMBERED_MARK_PX = 11, 20  # the side of a mark's box
 Point = tuple[float, float]  # each from 0 to 1, from the lower left
 _FIFTHS = [(step / 5, f"{step / 5:g}") for step in range(6)]
+_STEP_PX = 2  # between the places that a mark can move to
 
 
 @dataclass
 class Mark:
-    """A point with its interval."""
+    """A point with its interval. Where another mark is in the way, it is drawn at `place`, with a line to the point."""
 
     x: float
     y: float
     low: float
     high: float
     verdict: str
+    number: int | None = None
+    place: Point = (0, 0)
+
+    @property
+    def size_px(self) -> int:
+        return MARK_PX if self.number is None else NUMBERED_MARK_PX
 
 
 @dataclass
 class Chart:
+    """Lines and marks on axes that run from 0 to 1, whatever their ticks say."""
+
     title: str
     x_label: str
     y_label: str
@@ -34,7 +58,8 @@ class Chart:
     lines: list[tuple[str, list[Point]]] = field(default_factory=list)  # each with its name in the legend
     reference: tuple[str, list[Point]] | None = None
     marks: list[Mark] = field(default_factory=list)
-    notes: list[tuple[Point, str]] = field(default_factory=list)
+    key: list[tuple[int, str]] = field(default_factory=list)  # what each numbered mark stands for
+    remarks: list[str] = field(default_factory=list)
 
 
 def x_px(x: float) -> float:
@@ -66,44 +91,79 @@ def _risk_chart(record: Record, title: str, x_label: str, x_ticks: Sequence[tupl
 
 
 def _mark(x: float, row: Row, verdict: str) -> Mark:
-    risk = row["metrics"]["risk"]
-    return Mark(x, risk["value"], risk["low"], risk["high"], verdict)
+    """A risk below 0, which is worse than guessing, is drawn at 0."""
+    value, low, high = (min(max(row["metrics"]["risk"][key], 0), 1) for key in ("value", "low", "high"))
+    return Mark(x, value, low, high, verdict)
 
 
 def sweep_charts(record: Record) -> list[Chart]:
     """For each sweep, the highest risk of each question against the swept value."""
     rows, charts = by_defense(record), []
+    holding = {entry["defense"] for entry in record["defenses"] if entry["verdict"] == "holds"}
     for swept, values in sweeps(entry["defense"] for entry in record["defenses"]):
         places = {spec: (at + 0.5) / len(values) for at, spec in enumerate(values)}
         chart = _risk_chart(record, f"Sweep of {swept}", swept, [(places[spec], values[spec]) for spec in values])
-        for topic, own in grouped((row for spec in values for row in rows[spec]), topic_of).items():
-            strongest = [row for each in grouped(own, lambda row: row["defense"]).values() if (row := worst(each))]
-            if marks := [_mark(places[row["defense"]], row, row["verdict"]) for row in strongest]:
-                chart.lines.append((wording.topic_words(topic), [(mark.x, mark.y) for mark in marks]))
-                chart.marks += marks
+        topics = grouped(judged(row for spec in values for row in rows[spec]), topic_of)
+        for at, (topic, own) in enumerate(topics.items()):
+            aside = (at - (len(topics) - 1) / 2) * min((MARK_PX + 2) / WIDTH, 1 / len(values) / len(topics))
+            marks = []
+            for spec, each in grouped(own, lambda row: row["defense"]).items():
+                gravest = max((row["verdict"] for row in each), key=SEVERITY.__getitem__)
+                marks.append(
+                    _mark(places[spec] + aside, worst(each) or each[0], "holds" if spec in holding else gravest)
+                )
+            chart.lines.append((topic_words(topic), [(mark.x, mark.y) for mark in marks]))
+            chart.marks += marks
+        if hidden := [values[spec] for spec in values if _hides_the_few(rows[spec], record)]:
+            chart.remarks.append(f"At {', '.join(hidden)}, a few homes leak although the risk over all homes is low.")
+        _spread(chart.marks)
         charts.append(chart)
-    return charts
+    return [chart for chart in charts if chart.marks]
+
+
+def _hides_the_few(rows: list[Row], record: Record) -> bool:
+    return any(only_the_few(row, record["settings"]) for own in grouped(rows, topic_of).values() if (row := worst(own)))
 
 
 def utility_charts(record: Record) -> list[Chart]:
     """Every defense's highest risk against the utility that it loses, where there are two to compare."""
-    rows, marks, numbers = by_defense(record), {}, []
-    for number, entry in enumerate(record["defenses"], 1):
-        if entry.get("utility_loss") is not None and (row := worst(rows[entry["defense"]])):
-            marks[entry["defense"]] = _mark(math.sqrt(entry["utility_loss"]), row, entry["verdict"])
-            numbers.append(number)
+    rows, labels, numbered = by_defense(record), Labels(record), numbers(record)
     ticks = [(math.sqrt(loss), f"{loss:.0%}") for loss in (0, 0.02, 0.1, 0.25, 0.5, 1)]
     chart = _risk_chart(record, "Risk against utility", "utility lost (square-root scale)", ticks)
-    chart.marks, chart.notes = list(marks.values()), _numbered(zip(numbers, marks.values(), strict=True))
-    for swept, values in sweeps(marks):
-        chart.lines.append((swept, [(marks[spec].x, marks[spec].y) for spec in values]))
-    return [chart] if len(marks) > 1 else []
+    for entry in candidates(record):
+        spec, number = entry["defense"], numbered[entry["defense"]]
+        if mark := _utility_mark(entry, rows[spec]):
+            mark.number = number
+            chart.marks.append(mark)
+            chart.key.append((number, labels.defenses[spec] + _what_the_mark_hides(entry, rows[spec], record)))
+    _spread(chart.marks)
+    return [chart] if len(chart.marks) > 1 else []
 
 
-def _numbered(marks: Iterable[tuple[int, Mark]]) -> list[tuple[Point, str]]:
-    """Marks that lie close together share a note."""
-    notes: dict[Point, list[str]] = {}
-    for number, mark in marks:
-        near = (at for at in notes if abs(at[0] - mark.x) < 0.045 and abs(at[1] - max(mark.y, 0)) < 0.05)
-        notes.setdefault(next(near, (mark.x, max(mark.y, 0))), []).append(str(number))
-    return [(at, ",".join(numbers)) for at, numbers in notes.items()]
+def _utility_mark(entry: Entry, rows: list[Row]) -> Mark | None:
+    if entry.get("utility_loss") is None:
+        return None
+    x = math.sqrt(entry["utility_loss"])
+    if bounds := proved_bounds(entry):
+        return Mark(x, bounds[0], 0, bounds[0], "holds")
+    row = worst(rows)
+    return _mark(x, row, entry["verdict"]) if row else None
+
+
+def _what_the_mark_hides(entry: Entry, rows: list[Row], record: Record) -> str:
+    if proved_bounds(entry):
+        return " (at its proved bound)"
+    row = worst(rows)
+    return " (a few homes leak, though the risk is low)" if row and only_the_few(row, record["settings"]) else ""
+
+
+def _spread(marks: list[Mark]) -> None:
+    """Give each mark the free place nearest to its point, so that none hides another."""
+    xs_px, ys_px = np.meshgrid(np.arange(0, WIDTH + 1, _STEP_PX), np.arange(0, HEIGHT + 1, _STEP_PX))
+    free = np.ones(xs_px.shape, bool)
+    for mark in marks:
+        distances = np.hypot(xs_px - mark.x * WIDTH, ys_px - mark.y * HEIGHT)
+        nearest = np.where(free, distances, distances + WIDTH + HEIGHT).argmin()  # in a full chart, the point itself
+        x, y = int(xs_px.flat[nearest]), int(ys_px.flat[nearest])
+        mark.place = (x / WIDTH, y / HEIGHT)
+        free &= np.maximum(abs(xs_px - x), abs(ys_px - y)) > mark.size_px

@@ -25,7 +25,7 @@ def unpaired(first: Figure, second: Figure) -> Figure:
 def differences(record: Record) -> list[dict[str, Any]]:
     """The main score of each row less that of every earlier one with the same attack or the same defense."""
     table = []
-    for (question, secret), rows in grouped(filter(main_score, record["results"]), topic_of).items():
+    for (question, secret, _), rows in grouped(filter(main_score, record["results"]), topic_of).items():
         for second, first in combinations(rows, 2):
             if first["attack"] == second["attack"] or first["defense"] == second["defense"]:
                 names = (row[key] for row in (first, second) for key in ("attack", "defense"))
@@ -49,7 +49,7 @@ def _difference(first: Row, second: Row) -> tuple[Figure, bool]:
     # The draws are means over the repeats, so the spread between repeats has to be added again.
     between = np.hypot(_between_repeats(first, scores[0]), _between_repeats(second, scores[1]))
     low, high = figure["value"] - np.hypot(below, between), figure["value"] + np.hypot(above, between)
-    return figure | {"low": float(low), "high": float(high)}, True
+    return figure | {"low": max(float(low), -1), "high": min(float(high), 1)}, True
 
 
 def _between_repeats(row: Row, score: Figure) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from audit.spec_text import Link, join_spec, split_spec
-from reports.record import Record, grouped
+from reports.record import Record, candidates, grouped
 
 
 def _links(spec: str) -> list[Link]:
@@ -40,6 +40,11 @@ class Labels:
         entries = [entry for record in records for entry in record["defenses"]]
         self.attacks = _shortened(row["attack"] for row in rows)
         self.defenses = {each["defense"]: each.get("label", each["defense"]) for each in rows + entries}
+
+
+def numbers(record: Record) -> dict[str, int]:
+    """The one number that each defense has throughout the page. A control has none, so that nobody can sign for it."""
+    return {entry["defense"]: number for number, entry in enumerate(candidates(record), 1)}
 
 
 def sweeps(specs: Iterable[str]) -> list[tuple[str, dict[str, str]]]:

@@ -7,10 +7,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from reports import charts, wording
+from reports import charts
 from reports.heatmaps import heatmaps
-from reports.labels import Labels
-from reports.record import MAIN_SCORE, Record, Row, by_defense, grouped, topic_of
+from reports.labels import Labels, numbers
+from reports.record import MAIN_SCORE, Record, Row, by_defense, by_topic, few_leak, grouped, ranked, topic_of
+from reports.wording import costs, findings, summary, text, verdicts
 
 MAX_BYTES = 2_950_000
 MAX_PICTURE_BYTES = 1_500_000
@@ -32,8 +33,11 @@ def _render(record: Record, picture_bytes: int) -> str:
         data=record["data"],
         settings=record["settings"],
         labels=Labels(record),
+        numbers=numbers(record),
+        entries=ranked(record),
         rows_of=by_defense(record),
-        topics=grouped(record["results"], topic_of),
+        topics=by_topic(record),
+        scores=_scores(record),
         pictures=grouped(pictures, lambda picture: picture.secret),
         pictures_left_out=pictures_left_out,
     )
@@ -52,8 +56,18 @@ def _matrices(rows: list[Row]) -> list[tuple[list[str], dict[str, dict[str, Row]
     return [(attacks[start : start + width], cells) for start in range(0, len(attacks), width)]
 
 
+def _scores(record: Record) -> dict[str | None, list[tuple[str, str, dict[str, Row]]]]:
+    """For each secret, the lines of the table of scores: a defense, an attack, and its rows by question."""
+    rows = [row for own in by_defense(record).values() for row in own if row["question"] in ("detect", "locate")]
+    table = {}
+    for secret, own in grouped(rows, lambda row: row["secret"]).items():
+        lines = grouped(own, lambda row: (row["defense"], row["attack"]))
+        table[secret] = [(*names, {row["question"]: row for row in each}) for names, each in lines.items()]
+    return table
+
+
 def _as_text(value: Any) -> Any:
-    return wording.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return text.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
@@ -67,10 +81,15 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "wording": wording,
+        "text": text,
+        "findings": findings,
+        "verdicts": verdicts,
+        "costs": costs,
+        "summary": summary,
         "charts": charts,
         "matrices": _matrices,
         "topic_of": topic_of,
+        "few_leak": few_leak,
         "grouped": grouped,
         "MAIN_SCORE": MAIN_SCORE,
     }

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 Record = dict[str, Any]
 Row = dict[str, Any]
+Entry = dict[str, Any]  # one of the record's `defenses`
 Figure = dict[str, float]  # value, low and high
 
 FORMAT = 1
@@ -15,6 +16,8 @@ MAX_BYTES = 50_000_000  # a grid of a thousand rows takes a fifth of this
 MAX_SPECS = 300  # attacks, or defenses: the work of drawing a grid grows with their product
 SCHEMA = Path(__file__).with_name("results.schema.json")
 MAIN_SCORE = {"detect": "auc", "locate": "iou", "identify": "top1", "member": "auc"}
+CONTROL = "none"
+FILE = "file"  # stands for the defense of a release that another tool made
 SEVERITY = {None: -1, "holds": 0, "inconclusive": 1, "leaks": 2}
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -69,19 +72,40 @@ def row_key(row: Row) -> tuple[str, str, str | None, str]:
     return row["attack"], row["question"], row["secret"], row["defense"]
 
 
-def topic_of(row: Row) -> tuple[str, str | None]:
+class Topic(NamedTuple):
     """What the attacker wants to know."""
-    return row["question"], row["secret"]
+
+    question: str
+    secret: str | None
+    of_sums: bool = False  # for `member`: who is in which sum, and not who is in the release at all
+
+
+def topic_of(row: Row) -> Topic:
+    of_sums = "group_size" in row or row["attack"].startswith("group-member")  # a failed row has only its name
+    return Topic(row["question"], row["secret"], of_sums)
 
 
 def main_score(row: Row) -> Figure | None:
     return row["metrics"].get(MAIN_SCORE[row["question"]])
 
 
+def risk_of(row: Row) -> Figure | None:
+    return row["metrics"].get("risk")
+
+
+def few_leak(row: Row) -> bool:
+    """Whether a few homes, judged by themselves, leak. The figures of the whole fleet need not show it."""
+    return bool(row.get("few") and row["few"]["leaks"])
+
+
+def judged(rows: Iterable[Row]) -> list[Row]:
+    """The rows whose risk counts. That of a guess, or of a private model at its own task, does not."""
+    return [row for row in rows if row["verdict"] and not row["guess"] and risk_of(row)]
+
+
 def worst(rows: Iterable[Row]) -> Row | None:
-    """The row with the gravest verdict and, among those, the highest risk. Prices and guesses do not count."""
-    judged = [row for row in rows if row["verdict"] and not row["guess"] and row["metrics"].get("risk")]
-    return max(judged, key=lambda row: (row["verdict"] == "leaks", row["metrics"]["risk"]["value"]), default=None)
+    """The row with the highest risk, among those that leak if any does."""
+    return max(judged(rows), key=lambda row: (row["verdict"] == "leaks", row["metrics"]["risk"]["value"]), default=None)
 
 
 def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
@@ -92,7 +116,35 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     return groups
 
 
+def candidates(record: Record) -> list[Entry]:
+    """The defenses on trial, the best first: by verdict, and those that hold in the order of the recommendation."""
+    places = {each["defense"]: at for at, each in enumerate(record["recommendation"]["holds"])}
+    on_trial = [entry for entry in record["defenses"] if entry["defense"] != CONTROL]
+    return sorted(on_trial, key=lambda entry: (SEVERITY[entry["verdict"]], places.get(entry["defense"], len(places))))
+
+
+def ranked(record: Record) -> list[Entry]:
+    """Every defense in the order in which it is shown: the candidates, and then the control."""
+    return candidates(record) + [entry for entry in record["defenses"] if entry["defense"] == CONTROL]
+
+
 def by_defense(record: Record) -> dict[str, list[Row]]:
-    """Every defense's rows. A control that nobody named comes last."""
-    listed: dict[str, list[Row]] = {entry["defense"]: [] for entry in record["defenses"]}
+    """Every defense's rows, as `ranked`. A control that nobody named comes last."""
+    listed: dict[str, list[Row]] = {entry["defense"]: [] for entry in ranked(record)}
     return listed | grouped(record["results"], lambda row: row["defense"])
+
+
+def by_topic(record: Record) -> dict[Topic, list[Row]]:
+    """Every topic's rows, with the defenses as `ranked`."""
+    places = {defense: at for at, defense in enumerate(by_defense(record))}
+    topics = grouped(record["results"], topic_of)
+    return {topic: sorted(rows, key=lambda row: places[row["defense"]]) for topic, rows in topics.items()}
+
+
+def proved_bounds(entry: Entry) -> tuple[float, float] | None:
+    """The most that `risk` and `exposed` can be, if the defense holds by proof."""
+    guarantee = entry["guarantee"] or {}
+    bounds = guarantee.get("risk_bound"), guarantee.get("exposed_bound")
+    if entry["verdict"] != "holds" or entry.get("basis") != "proof" or guarantee.get("claimed"):
+        return None
+    return None if bounds[0] is None or bounds[1] is None else (bounds[0], bounds[1])

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from reports.labels import Labels
-from reports.record import MAIN_SCORE, Figure, Record, grouped, main_score, topic_of
-from reports.wording import number, printable, standing, topic_words, words
+from reports.record import MAIN_SCORE, Figure, Record, by_topic, main_score
+from reports.wording.findings import half_of_fleet, only_the_few, standing, topic_words
+from reports.wording.text import number, printable, words
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -36,15 +37,22 @@ def flat_rows(record: Record) -> list[dict[str, Any]]:
 def latex(record: Record) -> str:
     """One table of the main figures. It needs the booktabs package."""
     labels = Labels(record)
-    lines = [r"\begin{tabular}{llllll}", r"\toprule", r"Defense & Attack & Score & Risk & Exposed & Verdict \\"]
-    for topic, rows in grouped(record["results"], topic_of).items():
-        title = _latex_text(f"{topic_words(topic)} (score: {words(MAIN_SCORE[topic[0]])})")
-        lines += [r"\midrule", rf"\multicolumn{{6}}{{l}}{{\emph{{{title}}}}} \\"]
+    header = ["Defense", "Attack", "Score", "Precision", "Recall", "mIoU", "Risk", "Exposed", "Verdict"]
+    lines = [rf"\begin{{tabular}}{{{'l' * len(header)}}}", r"\toprule", " & ".join(header) + r" \\"]
+    for topic, rows in by_topic(record).items():
+        title = f"{topic_words(topic)} (score: {words(MAIN_SCORE[topic.question])}). {half_of_fleet(rows)}".strip(". ")
+        lines += [r"\midrule", rf"\multicolumn{{{len(header)}}}{{l}}{{\emph{{{_latex_text(title)}}}}} \\"]
         for row in rows:
             names = map(_latex_text, (labels.defenses[row["defense"]], labels.attacks[row["attack"]]))
-            figures = map(_latex_figure, (main_score(row), row["metrics"].get("risk"), row["metrics"].get("exposed")))
-            lines.append(" & ".join([*names, *figures, standing(row)]) + r" \\")
+            shares = (_latex_value(row["metrics"].get(name)) for name in ("precision", "recall", "miou"))
+            deciding = (_latex_figure(row["metrics"].get(name)) for name in ("risk", "exposed"))
+            verdict = standing(row) + (" (a few homes)" if only_the_few(row, record["settings"]) else "")
+            lines.append(" & ".join([*names, _latex_figure(main_score(row)), *shares, *deciding, verdict]) + r" \\")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _latex_value(figure: Figure | None) -> str:
+    return f"${number(figure['value'], 3)}$" if figure else "--"
 
 
 def _latex_text(text: str) -> str:

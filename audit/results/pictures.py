@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Attack, Defense, NoiseSource
-from audit.data.readings import Bools, Ints, Readings, Subset, join
+from audit.data.readings import Bools, Fleet, Ints, Readings, Subset, join
 from audit.data.seeds import generator
 from audit.options import RunOptions
+from audit.plugins.registry import is_built_in
 from audit.releases.audited import Release, release_of
-from audit.releases.blocks import Block
+from audit.releases.blocks import release_in_memory
 from audit.simulator.fleets import Simulation
 from audit.simulator.secrets import SECRETS
 from audit.study.study import Case, Study
@@ -26,6 +27,7 @@ CLIP_KW = 2.0
 LEVELS = 63
 MISSING = 255
 MAX_DAYS = 400
+OWNERS = 24  # simulated to choose from, enough that some run their appliance in any season
 NEIGHBOURS = 50  # a larger sum is pictured from this many other homes, each counted several times
 
 
@@ -42,8 +44,15 @@ def _home(case: Case, options: RunOptions) -> _Home:
         # An appliance that the simulator does not know has no runs to show.
         return stranger if case.secret in SECRETS else _Home(stranger.readings, None)
     runs = case.truth.runs
-    number = int(np.argmax(case.truth.labels == 1 if runs is None else runs.any((1, 2))))
+    number = int(np.argmax(case.truth.labels == 1)) if runs is None else _typical_owner(runs)
     return _Home(case.readings.take(np.array([number])), None if runs is None else runs[number], number)
+
+
+def _typical_owner(runs: Bools) -> int:
+    """The median of the homes whose appliance runs on the pictured days. Out of season, most may not."""
+    amounts = np.count_nonzero(runs[:, :MAX_DAYS], (1, 2))
+    order = np.argsort(amounts, kind="stable")
+    return int(order[-1 - np.count_nonzero(amounts) // 2])
 
 
 def _grid(case: Case) -> tuple[int, int, date]:
@@ -52,13 +61,13 @@ def _grid(case: Case) -> tuple[int, int, date]:
 
 @lru_cache(len(SECRETS))
 def _stranger(secret: str, days: int, slots: int, first_day: date) -> _Home:
-    """Of a few owners, the one whose appliance runs most typically. No user's seed is negative."""
-    owners = Simulation(9, days=days, slots=slots, first_day=first_day, secrets=[secret], share=1, seed=-1)
-    readings, truths = owners.take_with_truth(np.arange(9))
+    """A simulated owner who is in no audit, since no user's seed is negative."""
+    owners = Simulation(OWNERS, days=days, slots=slots, first_day=first_day, secrets=[secret], share=1, seed=-1)
+    readings, truths = owners.take_with_truth(np.arange(OWNERS))
     runs = truths[secret].runs
     assert runs is not None
-    typical = np.argsort(runs.sum((1, 2)), kind="stable")[5:6]
-    return _Home(readings.take(typical), runs[typical[0]])
+    typical = _typical_owner(runs)
+    return _Home(readings.take(np.array([typical])), runs[typical])
 
 
 @lru_cache(1)
@@ -75,12 +84,29 @@ def _released(study: Study, release: Release, options: RunOptions) -> tuple[Read
     if home.number is not None:
         return release.readings.take(row), members
     # The stranger is in no release, so it passes through the defense by itself.
-    noise = NoiseSource(generator(study.seed, "picture", release.defense.spec))
-    if release.group_sizes is None:
-        return Block(np.arange(1), None).released(home.readings, release.defense, noise), 1
-    others = 1 + np.arange(members - 1) % NEIGHBOURS
-    group = Subset(join([home.readings, _neighbours(*_grid(release.case))], 1 + NEIGHBOURS), np.append(0, others))
-    return Block(np.arange(members), np.zeros(members, int)).released(group, release.defense, noise), members
+    defense, strangers = release.defense, _strangers(release.case, home, members)
+    groups = None if release.group_sizes is None else np.zeros(members, int)
+    return release_in_memory(defense, strangers, groups, study.seed, "picture", defense.spec), members
+
+
+def _strangers(case: Case, home: _Home, count: int) -> Fleet:
+    """The pictured home, and simulated neighbours to make up the count."""
+    if count == 1:
+        return home.readings
+    others = 1 + np.arange(count - 1) % NEIGHBOURS
+    return Subset(join([home.readings, _neighbours(*_grid(case))], 1 + NEIGHBOURS), np.append(0, others))
+
+
+def _detached_row(study: Study, case: Case, defense: Defense) -> tuple[Readings, int]:
+    """The middle row, by energy, of a few that the defense makes from simulated homes; and how many went in.
+
+    A row of the real release may hold real days, so none is ever shown.
+    """
+    homes = len(case.rows)
+    strangers = _strangers(case, _stranger("pool", *_grid(case)), homes)
+    noise = NoiseSource(generator(study.seed, "picture", defense.spec))
+    rows = next(iter(defense.apply_to_fleet(strangers, noise)))
+    return rows.take(np.argsort(np.nansum(rows.kwh, (1, 2)))[[len(rows) // 2]]), homes
 
 
 @contextmanager
@@ -105,12 +131,21 @@ def found_runs(study: Study, release: Release, fitted: Sequence[tuple[Attack, In
 
 def heatmap(study: Study, case: Case, defense: Defense, options: RunOptions) -> dict[str, Any] | None:
     """The home under one defense. A sum is shown per member, so that one scale fits all."""
+    if defense.kind == "detached" and not all(map(is_built_in, defense.links)):
+        return None  # whatever it is given, a plug-in's generator may bring real days of its own
     with _optional(defense.spec):
-        released, members = _released(study, release_of(study, case, defense), options)
-        kw = released.kwh[0] / released.interval_hours / members
-        levels = np.where(np.isnan(kw), MISSING, np.rint(kw.clip(0, CLIP_KW) / CLIP_KW * LEVELS))
-        return {"slots": released.slots, "members": members, "levels": _packed(levels)}
+        if defense.kind == "detached":
+            row, homes = _detached_row(study, case, defense)
+            return _levels(row, 1) | {"members": homes, "detached": True}
+        row, members = _released(study, release_of(study, case, defense), options)
+        return _levels(row, members) | {"members": members}
     return None
+
+
+def _levels(row: Readings, members: int) -> dict[str, Any]:
+    kw = row.kwh[0] / row.interval_hours / members
+    levels = np.where(np.isnan(kw), MISSING, np.rint(kw.clip(0, CLIP_KW) / CLIP_KW * LEVELS))
+    return {"slots": row.slots, "levels": _packed(levels)}
 
 
 def picture(case: Case, heatmaps: dict[str, Any], options: RunOptions) -> dict[str, Any]:

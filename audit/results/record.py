@@ -4,6 +4,7 @@ import platform
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from importlib.metadata import version
 from os import PathLike
 from typing import Any
@@ -12,6 +13,7 @@ import audit
 from audit.contracts import Defense
 from audit.harness.cells import Cell, in_planned_order
 from audit.options import RunOptions
+from audit.parameters import spell
 from audit.results.pictures import picture
 from audit.results.recommendation import recommend
 from audit.scoring.rows import Row, Skip
@@ -22,6 +24,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "numba")
 
 
 def environment() -> dict[str, str]:
+    """The versions that a result can depend on."""
     return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
@@ -40,10 +43,11 @@ def build_record(
 ) -> dict[str, Any]:
     """The record, with its rows in the order of the plan."""
     rows = in_planned_order((row for evaluation in evaluations for row in evaluation.rows), cells)
-    entries = {each.defense: each.entry for each in evaluations if each.entry}
+    entries = {each.defense: each.entry | {"description": describe(each.defense)} for each in evaluations if each.entry}
     return {
         "format": FORMAT,
         "version": audit.__version__,
+        "date": date.today().isoformat(),
         "seed": options.seed,
         "device": options.device,
         "effort": options.effort,
@@ -68,6 +72,21 @@ def build_record(
         "skipped": [skip._asdict() for skip in skips],
         "pictures": [picture(case, _heatmaps(evaluations, secret), options) for secret, case in study.cases.items()],
     }
+
+
+def describe(defense: Defense) -> str:
+    """What a defense does, from its docstring, and what its first parameter and any changed ones mean."""
+    return " Then: ".join(map(_describe_link, defense.links))
+
+
+def _describe_link(link: Defense) -> str:
+    said = [link.summary() or f"The plug-in {link.name} does not describe itself"]
+    given = [(link.params[name], value) for name, value in link.get_params().items() if value is not None]
+    for at, (declared, value) in enumerate(given):
+        if not at or spell(value) != spell(declared.default):
+            meaning = declared.help.partition(". ")[0].rstrip(".")
+            said.append(f"{meaning} ({declared.key}): {spell(value)}")
+    return " ".join(f"{each.rstrip('.')}." for each in said)
 
 
 def _heatmaps(evaluations: Sequence[Evaluation], secret: str) -> dict[str, Any]:

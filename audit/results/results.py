@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from audit.data.files import check_outputs, whole_files
+from audit.data.files import check_outputs, whole_files, write_whole
 from audit.errors import AuditError
 from audit.plugins.packages import own_package
 
@@ -75,16 +75,25 @@ class Results:
             print_results(self.record)
 
     def to_html(self) -> str:
+        """The report, as one page."""
         with _reports():
             from reports.page import render_page
 
             return render_page(self.record)
 
     def to_latex(self) -> str:
+        """The main figures, as a booktabs table."""
         with _reports():
             from reports.tables import latex
 
             return latex(self.record)
+
+    def charts(self) -> dict[str, bytes]:
+        """The page's charts as PDF and SVG files, by name."""
+        with _reports():
+            from reports.chart_files import chart_files
+
+            return dict(chart_files(self.record))
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each result, with columns such as `auc`, `auc_low` and `auc_high`."""
@@ -138,7 +147,7 @@ def report(results: Results | str | Path, out: str | Path | None = None, *, tabl
     """Draw the page again, and give the paths written.
 
     `out` is a folder or an .html file; by default the page goes beside the record. With `tables`, results.csv,
-    results.tex and differences.csv go beside the page.
+    results.tex and differences.csv go beside the page, and each chart into `charts` as PDF and SVG.
     """
     source = None if isinstance(results, Results) else _record_path(results)
     results = _loaded(results)
@@ -149,13 +158,16 @@ def report(results: Results | str | Path, out: str | Path | None = None, *, tabl
         texts[page.with_name("results.csv")] = _csv(results.to_frame())
         texts[page.with_name("results.tex")] = results.to_latex()
         texts[page.with_name("differences.csv")] = _csv(results.differences())
-    check_outputs(texts, [source])
+    charts = {page.with_name("charts") / name: content for name, content in results.charts().items()} if tables else {}
+    check_outputs([*texts, *charts], [source])
     results._write(texts)
-    return list(texts)
+    for path, content in charts.items():
+        write_whole(path, content, private=results.shows_households)
+    return [*texts, *charts]
 
 
 def compare(old: Results | str | Path, new: Results | str | Path) -> "Comparison":
-    """What moved between two audits of the same data. See its `passed`; `str()` gives a Markdown table."""
+    """What moved between two audits, of the same data or not. See its `passed`; `str()` gives a Markdown table."""
     with _reports():
         from reports.comparison import compare_records
 

@@ -44,6 +44,13 @@ def grid():
     return audit.run(attacks=attacks, defenses=defenses, households=24, days=7, folds=2, device="cpu")
 
 
+@pytest.fixture(scope="session")
+def proved():
+    """The defense that holds is named last."""
+    defenses = ["coarsen:minutes=1440", "dp:epsilon=0.5"]
+    return audit.run(attacks="mean-load", defenses=defenses, households=120, days=7, folds=2, device="cpu")
+
+
 @pytest.fixture
 def record(small):
     return copy.deepcopy(small.record)

@@ -41,8 +41,12 @@ def test_a_suite_can_set_the_gate_and_the_folder(cli):
     assert Path("there/report.html").exists()
 
 
-def shifted(record, by, name="auc"):
-    figure = record["results"][0]["metrics"][name]
+def blank_row(record):
+    return next(row for row in record["results"] if row["defense"] == "Blank")
+
+
+def shifted(record, by, name="auc", row=None):
+    figure = (row or record["results"][0])["metrics"][name]
     figure |= {key: value + by for key, value in figure.items()}
 
 
@@ -61,9 +65,13 @@ def shifted(record, by, name="auc"):
         (lambda record: record["defenses"][2].update(verdict="leaks"), 1, "| inconclusive | leaks | fails |"),
         (lambda record: record["defenses"][2].update(verdict="holds"), 0, "| inconclusive | holds | passes |"),
         (lambda record: record["results"].append(record["results"][0] | {"attack": "new"}), 0, "| absent |"),
-        (lambda record: record["settings"].update(max_risk=0.9), 0, "| --max-risk | 0.1 | 0.9 |"),
+        (lambda record: record["settings"].update(max_risk=0.9), 1, "| --max-risk | 0.1 | 0.9 | fails |"),
+        (lambda record: record["settings"].update(max_exposed=0.02), 1, "| --max-exposed | 0.01 | 0.02 | fails |"),
+        (lambda record: record["settings"].update(max_risk=0.05), 0, "| --max-risk | 0.1 | 0.05 | passes |"),
+        (lambda record: record["settings"].update(public=["membership"]), 1, "| --public | none | membership | fails"),
+        (lambda record: blank_row(record).update(few={"text": "5 of 5", "leaks": True}), 1, "| 5 of 5 | fails |"),
         (lambda record: record.update(effort="paper"), 2, "differ in effort"),
-        (lambda record: record["data"].update(fingerprint="other"), 2, "different data"),
+        (lambda record: record["data"].update(truth="labelled"), 2, "different data"),
     ],
 )
 def test_compare(cli, small, record, saved, change, status, words):
@@ -71,6 +79,33 @@ def test_compare(cli, small, record, saved, change, status, words):
     got, *printed = cli("compare", saved(small.record, "old.json"), saved(record, "new.json"))
     assert got == status
     assert words in "".join(printed)
+
+
+@pytest.mark.parametrize(
+    ("change", "passes"),
+    [
+        (lambda record: shifted(record, 0.9, "risk", blank_row(record)), False),
+        (lambda record: shifted(record, 0.9, "exposed", blank_row(record)), False),
+        (lambda record: shifted(record, -0.9, "risk", blank_row(record)), True),
+        (lambda record: shifted(record, 2, "risk"), True),  # the control's
+        (lambda record: record["defenses"][2].update(verdict="leaks"), False),
+        (lambda record: record["settings"].update(max_risk=0.2), False),
+    ],
+)
+def test_on_other_data_only_a_change_for_the_worse_fails(small, record, change, passes):
+    record["data"]["fingerprint"] = "another month"
+    change(record)
+    comparison = audit.compare(small, Results(record))
+    assert (len(comparison.changes), comparison.passed) == (1, passes)
+
+
+def test_two_months_of_one_fleet_can_be_compared(cli):
+    audit.simulate(households=100, days=61, interval_minutes=60, out="homes")
+    run = ("run", "--data=homes/readings.parquet", "--attack=mean-load", "--defense=dp:epsilon=0.5", "--folds=2")
+    cli(*run, "--to=2023-06-30", "--out=june")
+    cli(*run, "--from=2023-07-01", "--out=july")
+    status, printed, _ = cli("compare", "june", "july")
+    assert (status, "of different data" in printed) == (0, True)
 
 
 def test_fresh_noise_is_no_regression(cli):

@@ -4,8 +4,10 @@ import base64
 import csv
 import json
 import random
+import re
 import zlib
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -40,6 +42,14 @@ def test_the_record_alone_gives_the_same_page(name, request, cli):
     request.getfixturevalue(name).save("first")
     assert cli("report", "first/results.json", "--out", "second")[0] == 0
     assert Path("second/report.html").read_bytes() == Path("first/report.html").read_bytes()
+
+
+def test_a_record_of_the_first_release_is_still_drawn():
+    results = Results.load(Path(__file__).with_name("format-1.json"))
+    page = use_fully(results)[0].decode()
+    for words in ("Which homes are in a sum", "<b>No proof.</b>", "counts as 100%", "Not recorded", "missed&nbsp;"):
+        assert words in page
+    assert audit.compare(results, results).passed
 
 
 def test_the_required_fields_are_enough(saved):
@@ -126,6 +136,25 @@ def test_tables_keep_text_as_text(hostile, markup, tmp_path):
         assert not [cell for cell in cells if cell.startswith(("=", "'-")) or cell == "nan"]
     latex = (tmp_path / "results.tex").read_text()
     assert r"\textgreater{}{[}bold]\&\textbar{}\_\{\{7{*}7\}\}\textbackslash{}x1b" in latex
+
+
+def test_charts_are_written_as_files(cli, proved):
+    proved.save("out")
+    assert cli("report", "out", "--tables")[0] == 0
+    assert Path("out/charts/risk-against-utility.pdf").read_bytes().startswith(b"%PDF")
+    drawn = set(ElementTree.parse("out/charts/risk-against-utility.svg").getroot().itertext())
+    assert {"1  dp:epsilon=0.5 (at its proved bound)", "2  coarsen:minutes=1440", "limit", "holds"} <= drawn
+    assert Path("out/charts/roc-detect-pool-none.svg").exists()
+
+
+def test_a_name_stays_text_in_a_chart_and_out_of_its_path(saved):
+    name = "_../$\\bad{<b>$"
+    curves = {"roc": {"fpr": [0, 1], "tpr": [0, 1]}, "pr": {"recall": [], "precision": []}}
+    rows = [LEAST["results"][0] | {"attack": name, "defense": defense, "curves": curves} for defense in ("/a", "a/")]
+    charts = Results.load(saved(LEAST | {"results": rows})).charts()
+    assert len(charts) == 8
+    assert all(re.fullmatch(r"[a-z0-9-]+\.(pdf|svg)", file) for file in charts)
+    assert name in ElementTree.fromstring(charts["roc-detect-pool-a.svg"]).itertext()
 
 
 def test_pairing_narrows_a_difference(small):

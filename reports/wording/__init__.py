@@ -1,0 +1,1 @@
+"""The record in plain words, for the page and the terminal alike."""

@@ -1,0 +1,58 @@
+"""What a defense does to the uses of the data, in words."""
+
+from reports.record import Entry, Record, candidates, grouped
+from reports.wording.text import per_hundred, words
+
+
+def error_words(error: float | None) -> str:
+    return "not available" if error is None else f"{per_hundred(round(error, 4))}%"
+
+
+def loss_words(record: Record, defense: str) -> str:
+    """A defense may hold and leave nothing of use, so this goes beside its recommendation."""
+    loss = next(entry.get("utility_loss") for entry in record["defenses"] if entry["defense"] == defense)
+    return "" if loss is None else f"loses {error_words(loss)} of the data’s utility"
+
+
+def measured(record: Record) -> list[Entry]:
+    """The defenses for which some error is known."""
+    return [entry for entry in candidates(record) if any(use["value"] is not None for use in entry["utility"].values())]
+
+
+def tables(record: Record) -> list[tuple[dict[str, str], list[Entry]]]:
+    """Defenses with the same measures share a table: the title of each measure, and the defenses."""
+    like = grouped(
+        measured(record), lambda entry: tuple((use, each["title"]) for use, each in entry["utility"].items())
+    )
+    return [(dict(titles), entries) for titles, entries in like.items()]
+
+
+def compares_halves(entries: list[Entry]) -> bool:
+    return any(use.get("between_halves") is not None for entry in entries for use in entry["utility"].values())
+
+
+def loss_definition(record: Record) -> str:
+    """What "utility lost" is. Records that do not name the kinds of their releases counted it otherwise."""
+    folded = not any("kind" in entry for entry in record["defenses"])
+    unserved = "counts as 100%" if folded else "is left out, so read it beside the resolution that was lost"
+    return (
+        "sums a row up, from 0% to 100%: it is the mean of error ÷ (1 + error) over the uses. "
+        f"A use that is not available {unserved}."
+    )
+
+
+def notes(record: Record) -> list[str]:
+    """What the record says of its own figures, each thing once."""
+    return list(dict.fromkeys(entry["utility_note"] for entry in measured(record) if entry.get("utility_note")))
+
+
+def in_one_line(entry: Entry) -> str:
+    errors, unserved = [], []
+    for use, each in entry["utility"].items():
+        if each["value"] is None:
+            unserved.append(words(use))
+            continue
+        halves = each.get("between_halves")
+        beside = "" if halves is None else f" ({error_words(halves)} between real halves)"
+        errors.append(f"{words(use)} {error_words(each['value'])}{beside}")
+    return f"Error in use: {', '.join(errors)}." + (f" Not available: {', '.join(unserved)}." if unserved else "")
