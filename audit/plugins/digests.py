@@ -2,11 +2,17 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from os import PathLike
 from pathlib import Path
 
-from audit.contracts import Component
+from audit.contracts import Component, NoiseSource
+from audit.plugins.imports import module_file, with_imports
+from audit.plugins.live_code import LiveCode
 from audit.plugins.packages import ROOT
+from audit.plugins.registry import is_built_in
 
 _OURS = ("audit", "attacks", "defenses")
 
@@ -38,5 +44,43 @@ def _package_digest(package: str) -> str:
 
 
 def code_digest(defense: Component) -> str | None:
-    """Ties a verdict to the code of the defense that it was reached on."""
-    return source_digest(defense)
+    """Ties a verdict to what the defense does: its classes, the modules that they import, and a plug-in's files.
+
+    Other people's libraries and the rest of this package do not count. None if something that a class from a
+    notebook refers to cannot be hashed.
+    """
+    live, loaded = LiveCode(), []
+    files = {module_file(cls.__module__) for cls in (NoiseSource, type(defense))}
+    for link in defense.links:
+        for cls in type(link).__mro__:
+            if "_file_digest" in vars(cls):  # of the text that was run, which may have been edited since
+                loaded.append(vars(cls)["_file_digest"])
+            elif cls.__module__.partition(".")[0] in _OURS and module_file(cls.__module__, within=ROOT):
+                files.add(module_file(cls.__module__))
+            elif cls is not object:
+                live.add(cls)
+        if not is_built_in(link):
+            live.add(link.get_params())
+            loaded += [_file_digest(file) for value in link.get_params().values() for file in _named_files(value)]
+    typed = {Path(vars(type(link)).get("typed_name", "").rpartition(":")[0]).expanduser() for link in defense.links}
+    plug_ins = {file.resolve() for file in typed if file.is_file()}
+    sources = with_imports({file for file in files if file} | live.files | plug_ins) - plug_ins
+    if live.digest is None:
+        return None
+    return hashlib.sha256(repr((loaded, live.digest, sorted(map(_file_digest, sources)))).encode()).hexdigest()[:16]
+
+
+def _named_files(value: object) -> Iterator[Path]:
+    """The file that a parameter names, or the files in the folder that it names."""
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _named_files(each)
+    elif isinstance(value, str | PathLike) and str(value):
+        with suppress(OSError, ValueError, RuntimeError):  # the text cannot be a path
+            path = Path(value).expanduser()
+            yield from filter(Path.is_file, [path, *sorted(path.rglob("*"))] if path.is_dir() else [path])
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
