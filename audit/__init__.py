@@ -21,6 +21,7 @@ _HOMES = {
     "NotApplicable": "audit.errors",
     "Readings": "audit.data.readings",
     "Results": "audit.results.results",
+    "account": "audit.publishing.account",
     "check_attack": "audit.plugins.checks",
     "check_defense": "audit.plugins.checks",
     "compare": "audit.results.results",

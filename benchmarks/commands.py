@@ -14,6 +14,7 @@ from typing import Any
 
 import audit
 from audit.plugins import registry
+from audit.publishing.public_facts import facts_of
 from benchmarks.speed import timed_python
 
 SIZES = {"small": (40, 21, 60), "large": (350, 200, 30)}  # homes, days, minutes
@@ -32,6 +33,7 @@ def _brief(name: str) -> str:
 def tasks(folder: Path) -> Iterator[Task]:
     readings, out, model = folder / "readings.parquet", folder / "out", folder / "model.safetensors"
     data = {"data": readings, "labels": folder / "labels.csv", "runs": folder / "runs.csv", "device": "cpu"}
+    facts = {key.replace("-", "_"): value for key, value in facts_of(audit.read(readings)).items()}
     yield "inspect", "inspect", [readings], {}
     for name in registry.names("attack"):
         cls = registry.find("attack", name)
@@ -44,14 +46,15 @@ def tasks(folder: Path) -> Iterator[Task]:
             yield f"train --attack {aimed}", "train", [], {"attack": aimed, "out": model} | data
             yield f"predict, {name}", "predict", [model, readings], {"out": folder / "predicted"}
     for name in registry.names("defense"):
+        account = folder / f"{name}.npz"
         if name == "dp-sgd":
             private = {"attack": _brief("cnn"), "defense": "dp-sgd:epsilon=8", "out": model}
-            yield "train --defense dp-sgd:epsilon=8", "train", [], private | data
+            yield "train --defense dp-sgd:epsilon=8", "train", [], private | data | facts | {"groups": account}
         elif name != "none":
             spec = "fourier:epsilon=1" if name == "fourier" else DEFENSES.get(name, name)
             yield f"run --defense {spec}", "run", [], {"attack": "mean-load", "defense": spec, "out": out} | data
-            release = {"defense": spec, "out": folder / "release.parquet", "groups": folder / "groups.npz"}
-            yield f"protect --defense {spec}", "protect", [readings], release
+            release = {"defense": spec, "out": folder / "release.parquet", "groups": account, "accept_risk": "timing"}
+            yield f"protect --defense {spec}", "protect", [readings], release | facts
     yield "report", "report", [out / "results.json"], {}
     yield "compare", "compare", [out / "results.json"] * 2, {}
 

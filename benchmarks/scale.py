@@ -42,8 +42,13 @@ def one_size(folder: Path, homes: int, model: Path) -> dict[str, tuple[float, fl
     figures = {"simulate": measured("simulate", f"--households={homes}", *YEAR, "--out", folder)}
     # In another process, since a child's peak memory starts from its parent's.
     subprocess.run([sys.executable, "-c", BY_TIME, readings, by_time], cwd=ROOT, check=True)
-    release = ["--out", folder / "release.parquet"]
-    sums = ["--defense=aggregate:size=1000+dp:epsilon=1", "--groups", folder / f"groups-{homes}.npz"]
+    release = ["--out", folder / "release.parquet", "--groups", folder / f"groups-{homes}.npz", "--accept-risk=timing"]
+    sums = [
+        "--defense=aggregate:size=1000+dp:epsilon=1",
+        "--from=2023-06-01",
+        "--to=2024-05-30",
+        "--interval-minutes=30",
+    ]
     commands: dict[str, list[object]] = {
         "inspect": ["inspect", readings],
         "inspect, sorted by time": ["inspect", by_time],

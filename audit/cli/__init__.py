@@ -23,6 +23,7 @@ COMMANDS = {
     "predict": "Apply a saved attack to other homes.",
     "report": "Draw the report again from results.json.",
     "compare": "Compare two results, and fail on a regression.",
+    "releases": "Show what was released and how much privacy is spent.",
     "list": "List attacks, defenses and suites, with their parameters.",
 }
 _NO_MEMORY = "Memory ran out. Use fewer days, with --from and --to, or in an audit fewer homes, with --households."

@@ -5,6 +5,7 @@ from typing import Any
 from audit.hints import FileOptions
 from audit.options import ComputeOptions, DataOptions, RunOptions
 from audit.parameters import REQUIRED, param
+from audit.publishing.options import AccountOptions
 
 
 class TrainOptions(DataOptions):
@@ -12,6 +13,10 @@ class TrainOptions(DataOptions):
     defenses: tuple[Any, ...] = param((), "Train on what this defense releases, or under its rule.", key="defense")
     effort: str = RunOptions.params["effort"]  # type: ignore[assignment]
     device: str = RunOptions.params["device"]  # type: ignore[assignment]
+    interval_minutes: int | None = param(
+        None, "Interval to simulate (15), or that of --data, which dp-sgd needs with --from and --to.", low=1, high=1440
+    )
+    groups: str | None = param(None, AccountOptions.params["groups"].help)
     out: str = param(REQUIRED, "The model file to write.")
 
 

@@ -9,49 +9,60 @@ import numpy as np
 
 from audit.contracts import Attack, Defense
 from audit.contracts.model_file import ModelFile
-from audit.data.files import check_outputs, write_whole
-from audit.data.seeds import generator
+from audit.data.files import check_outputs, whole_files
+from audit.data.readings import Readings
+from audit.data.seeds import generator, secure_generator
 from audit.errors import AuditError, NotApplicable
 from audit.models.options import TrainOptions
+from audit.models.private_case import private_case
+from audit.options import DataOptions
 from audit.plugins import registry
 from audit.plugins.specs import attacks_from, defenses_from
-from audit.releases.audited import make_release, preview
+from audit.publishing.entry import Entry
+from audit.publishing.ledger import Ledger, ledger_at, ledger_path
+from audit.publishing.spending import spent_by
+from audit.releases.audited import Release, make_release
 from audit.runtime.device import resolve_device
 from audit.runtime.progress import bars
 from audit.signatures import takes
 from audit.study.loading import prepare_study
 from audit.study.study import Case, Study
 
+_PLANTED = "There are no --labels or --runs, so the model learns from a simulated %s planted in."
+
 log = logging.getLogger("audit")
 
 
 @takes(TrainOptions)
 def train(**given: Any) -> ModelFile:
-    """Fit an attack and save it to `out`."""
+    """Fit an attack and save it to `out`. A private model of real homes is entered in the account of releases."""
     options = TrainOptions(**given)
     attack, defense = _chosen(options)
+    private = defense.kind == "model" and all(map(registry.is_built_in, (attack, defense)))
+    published = private and bool(options.data)
+    if defense.kind == "model" and not private:
+        log.warning("A plug-in can keep anything in its model, so this one's guarantee is only claimed: it has none.")
     donors = [getattr(attack, name) for name, each in attack.params.items() if each.key == "from"]
     plug_ins = [registry.typed(each).partition(":")[0] for each in (attack, *defense.links)]
-    check_outputs([Path(options.out)], [*options.inputs(), *donors, *plug_ins])
+    outputs = [Path(options.out), *([ledger_path(options.groups)] if published else [])]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise AuditError("--out and --groups must be different files.")
+    check_outputs(outputs, [*options.inputs(), *donors, *plug_ins])
     options.device = resolve_device(options.device)
 
-    study = prepare_study(options, defense.group_columns)
-    case = _case(study, attack)
-    questions = _learnable(attack, case)
-    private = defense.kind == "model"
+    if published:
+        Ledger.read(outputs[1])  # a damaged account should show before the training
+    release, questions = (_private_release if published else _release)(options, attack, defense)
+    case = release.case
     guarantee = defense.guarantee(case.readings) if private else None
     try:
-        attack.check(preview(study, defense), str(case.secret))
+        attack.check(release.readings.take(np.arange(min(2, len(release.readings)))), str(case.secret))
     except NotApplicable as reason:
         raise AuditError(f"{attack.name} cannot be trained on this: {reason}.") from None
 
-    release = make_release(study, case, defense)
-    # Whoever knew a private model's seed could take the noise out again.
-    rng = (
-        np.random.default_rng()
-        if private
-        else generator(options.seed, "fit", attack.training_key, defense.spec, case.secret)
-    )
+    # Whoever could guess a private model's noise or its batches could take the noise out again.
+    seeded = generator(options.seed, "fit", attack.training_key, defense.spec, case.secret)
+    rng = secure_generator() if defense.kind == "model" else seeded
     with bars() as bar:
         knowledge = release.knowledge(np.arange(len(case.rows)), rng, options.device, bar("Training"))
         attack.fit_many([(attack, knowledge)])
@@ -69,8 +80,61 @@ def train(**given: Any) -> ModelFile:
         confidential=inherited or (bool(options.data) and not private),
         guarantee=guarantee,
     )
-    write_whole(Path(options.out), model.to_bytes(), private=model.confidential)
+    with whole_files(outputs[0], private=outputs[:1] if model.confidential else ()) as (file,):
+        file.write(model.to_bytes())
+        file.flush()
+        if published:  # before the model appears
+            _enter(model, case.readings, *outputs)
     return model
+
+
+def _release(options: TrainOptions, attack: Attack, defense: Defense) -> tuple[Release, list[str]]:
+    """What the attack learns from, as in an audit, and the questions that it can learn."""
+    if options.data and defense.kind == "model":  # a plug-in's model has no guarantee that the interval could serve
+        options.interval_minutes = None
+    if not options.data:
+        DataOptions(interval_minutes=options.interval_minutes)  # the simulator has only some intervals
+    study = prepare_study(options, defense.group_columns)
+    case = _case(study, attack)
+    questions = _learnable(attack, case)
+    return make_release(study, case, defense), questions
+
+
+def _private_release(options: TrainOptions, attack: Attack, defense: Defense) -> tuple[Release, list[str]]:
+    """The same for a private model of real homes, where only the options may decide what is refused."""
+    (question,) = attack.questions
+    if options.days:
+        raise AuditError("--days is for the simulator. With --data, use --from and --to.")
+    if options.label_columns and options.labels is None:
+        raise AuditError("--label-column needs --labels.")
+    if question == "detect" and options.labels is None and options.runs is not None:
+        raise AuditError(f"{attack.name} needs to know which homes have the secret: give --labels.")
+    if question == "locate" and options.runs is None and options.labels is not None:
+        raise AuditError(f"{attack.name} needs the true run times of some homes: give --runs.")
+    case = private_case(options, question)
+    if options.labels is None and options.runs is None:
+        log.info(_PLANTED, case.secret)
+    return Release(defense, case, case.readings, np.arange(len(case.rows))), [question]
+
+
+def _enter(model: ModelFile, homes: Readings, out: Path, account: Path) -> None:
+    assert model.guarantee
+    with ledger_at(account) as ledger:
+        places = ledger.admit(homes.ids)
+        entry = Entry(
+            file=str(out.absolute()),
+            defense=model.defense,
+            kind="model",
+            start_day=homes.first_day.toordinal(),
+            stop_day=homes.first_day.toordinal() + homes.days,
+            guarantee=spent_by(model.guarantee | {"claimed": False}),
+            groups=ledger.spread(places),
+        )
+        if earlier := ledger.related(entry):
+            log.warning(
+                "Its epsilon comes on top of %d earlier releases of these homes. See audit releases.", len(earlier)
+            )
+        ledger.entries.append(entry)
 
 
 def _chosen(options: TrainOptions) -> tuple[Attack, Defense]:
@@ -103,7 +167,7 @@ def _case(study: Study, attack: Attack) -> Case:
         return case
     if not attack.needs_truth:
         return replace(study.plain, secret=case.secret)
-    log.info("There are no --labels or --runs, so the model learns from a simulated %s planted in.", case.secret)
+    log.info(_PLANTED, case.secret)
     return case
 
 

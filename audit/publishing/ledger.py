@@ -1,101 +1,77 @@
-"""The owner-only file that says which homes were summed together in earlier releases. It holds no ids."""
+"""The account: the owner-only file with every release of each home. It holds no ids and no readings."""
 
-import fcntl
 import hashlib
-import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from audit.data.files import write_whole
 from audit.data.readings import Ids, Ints
-from audit.errors import AuditError
-
-FORMAT = 1
-NO_GROUP = -1
+from audit.publishing import storage
+from audit.publishing.entry import NO_GROUP, Entry
 
 
-def default_path() -> Path:
-    """One for each user, since releases of the same homes go to many folders."""
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "meter-audit/groups.npz"
+def ledger_path(given: str | None) -> Path:
+    """By default one for each user, since releases of the same homes go to many folders."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    return (Path(given) if given else state / "meter-audit/groups.npz").resolve()
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """The groups of one release."""
-
-    start_day: int
-    stop_day: int
-    size: int  # the least that was asked for
-    by_column: bool
-    tags: Ints  # of its homes, sorted
-    groups: Ints
-
-    def groups_of(self, tags: Ints) -> Ints:
-        at = np.searchsorted(self.tags, tags).clip(max=len(self.tags) - 1)
-        return np.where(self.tags[at] == tags, self.groups[at], NO_GROUP)
-
-    def same_kind(self, other: "Entry") -> bool:
-        return (self.size, self.by_column) == (other.size, other.by_column)
-
-    def shared_days(self, other: "Entry") -> int:
-        """Zero if the periods only touch, and negative if days lie between them."""
-        return min(self.stop_day, other.stop_day) - max(self.start_day, other.start_day)
-
-
+@dataclass(eq=False)
 class Ledger:
-    def __init__(self, salt: bytes, entries: Sequence[Entry] = ()) -> None:
-        self.salt, self.entries = salt, list(entries)
+    """Homes go by their tags, keyed hashes of their ids. Sorted by these, they are in a random order that lasts."""
 
-    def tags(self, ids: Ids) -> Ints:
-        """Keyed hashes of the ids. Their order is random, and the same in every release."""
-        digests = (hashlib.blake2b(str(home).encode(), key=self.salt, digest_size=8).digest() for home in ids)
-        return np.frombuffer(b"".join(digests), "<i8")
-
-    def add(self, new: Entry) -> None:
-        """A release that repeats or continues another in the same groups only lengthens its entry."""
-        for old in list(self.entries):
-            same_groups = np.array_equal(old.tags, new.tags) and np.array_equal(old.groups, new.groups)
-            if same_groups and old.same_kind(new) and old.shared_days(new) >= 0:
-                self.entries.remove(old)
-                days = old.start_day, old.stop_day, new.start_day, new.stop_day
-                new = replace(new, start_day=min(days), stop_day=max(days))
-        self.entries.append(new)
-
-    def to_bytes(self) -> bytes:
-        heads = [(each.start_day, each.stop_day, each.size, each.by_column, len(each.tags)) for each in self.entries]
-        homes = np.concatenate([(each.tags, each.groups) for each in self.entries], axis=1)
-        np.savez(file := io.BytesIO(), format=FORMAT, salt=np.frombuffer(self.salt, np.uint8), heads=heads, homes=homes)
-        return file.getvalue()
+    salt: bytes = field(default_factory=lambda: os.urandom(32))
+    tags: Ints = field(default_factory=lambda: np.empty(0, "<i8"))
+    entries: list[Entry] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Ledger":
-        content = path.read_bytes()
-        try:
-            arrays = np.load(io.BytesIO(content))
-            if arrays["format"] == FORMAT:
-                heads = arrays["heads"]
-                homes = np.split(arrays["homes"], heads[:-1, -1].cumsum(), axis=1)
-                entries = [Entry(*head[:-1], *each) for head, each in zip(heads.tolist(), homes, strict=True)]
-                return cls(arrays["salt"].tobytes(), entries)
-        except Exception:  # NumPy and zipfile raise many kinds
-            raise AuditError(
-                f"{path} is damaged, or is no file of groups. Restore it: new groups for days that were released "
-                "before can give single homes away."
-            ) from None
-        raise AuditError(f"{path} was written by a newer meter-audit. Upgrade to use it.")
+        """An empty one if there is no file."""
+        return cls(*storage.read(path)) if path.exists() else cls()
+
+    def keyed(self, text: str, size: int) -> bytes:
+        """A hash that nobody can compute without this file."""
+        return hashlib.blake2b(text.encode(), key=self.salt, digest_size=size).digest()
+
+    def admit(self, ids: Ids) -> Ints:
+        """The place of each of these homes in the account, after making room for those that are new."""
+        tags = np.frombuffer(b"".join(self.keyed(str(home), 8) for home in ids), "<i8")
+        order = tags.argsort()
+        newcomers = np.setdiff1d(tags[order], self.tags, assume_unique=True)
+        if newcomers.size:
+            at = np.searchsorted(self.tags, newcomers)
+            is_new = np.insert(np.zeros(len(self.tags), bool), at, True)
+            self.tags = np.insert(self.tags, at, newcomers)
+            for number, entry in enumerate(self.entries):
+                groups = np.full(len(self.tags), NO_GROUP, np.int32)
+                groups[~is_new] = entry.groups
+                self.entries[number] = replace(entry, groups=groups)
+        places = np.empty(len(tags), int)
+        places[order] = np.searchsorted(self.tags, tags[order])
+        return places
+
+    def spread(self, places: Ints, groups: Ints | int = 0) -> Ints:
+        """The groups of the homes at these places, as an entry holds them."""
+        whole = np.full(len(self.tags), NO_GROUP, np.int32)
+        whole[places] = groups
+        return whole
+
+    def related(self, new: Entry) -> list[Entry]:
+        """The earlier releases that have a home in common with this one, the oldest first."""
+        return [old for old in self.entries if old.shares_homes(new)]
 
 
 @contextmanager
 def ledger_at(path: Path) -> Iterator[Ledger]:
     """The ledger, saved if the block ends well. Another release that needs it waits until then."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with os.fdopen(os.open(path.with_name(f".{path.name}.lock"), os.O_CREAT | os.O_WRONLY, 0o600), "wb") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        ledger = Ledger.read(path) if path.exists() else Ledger(os.urandom(32))
+    with FileLock(path.with_name(f".{path.name}.lock"), mode=0o600):
+        ledger = Ledger.read(path)
         yield ledger
-        write_whole(path, ledger.to_bytes(), private=True)
+        write_whole(path, storage.to_bytes(ledger.salt, ledger.tags, ledger.entries), private=True)

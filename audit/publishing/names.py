@@ -7,8 +7,15 @@ import numpy as np
 
 from audit.data.readings import Ids, Ints
 from audit.errors import AuditError
-from audit.publishing.ledger import NO_GROUP
+from audit.publishing.entry import NO_GROUP
+from audit.publishing.ledger import Ledger
+from audit.publishing.randomness import PSEUDONYM_LETTERS, spelt
 from audit.releases.blocks import members_of
+
+
+def lasting_names(ledger: Ledger, grouping: str, numbers: Ints) -> Ids:
+    """The pseudonyms of these groups, the same in every release, so that a recipient can join the months."""
+    return spelt(ledger.keyed(f"sum {grouping} {number}", PSEUDONYM_LETTERS) for number in numbers)
 
 
 def sum_names(values: Ids, row_of_home: Ints, size: int, ids: Ids) -> Ids:

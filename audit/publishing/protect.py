@@ -2,29 +2,37 @@
 
 import json
 import logging
-from collections.abc import Mapping
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from audit.contracts import Defense, NoNoise
 from audit.data.files import check_outputs, whole_files
-from audit.data.readings import Fleet, Ids, Ints
+from audit.data.readings import Fleet, Readings
 from audit.data.writers import write_readings, write_rows
 from audit.errors import AuditError
 from audit.plugins import registry
 from audit.plugins.specs import defenses_from
 from audit.publishing import note
 from audit.publishing.blocks import released_blocks
-from audit.publishing.grouping import assign_groups
-from audit.publishing.ledger import NO_GROUP, Ledger, default_path, ledger_at
+from audit.publishing.entry import NO_GROUP, Entry
+from audit.publishing.evidence import Evidence, grouping_columns
+from audit.publishing.gate import Gate
+from audit.publishing.ledger import Ledger, ledger_at, ledger_path
 from audit.publishing.names import key_rows, sum_names
 from audit.publishing.options import ProtectOptions
-from audit.publishing.randomness import pseudonyms, random_order
-from audit.readers import Labels, open_fleet
-from audit.releases.blocks import Block, draw_groups, group_rule
+from audit.publishing.public_facts import missing_facts, stated_fleet
+from audit.publishing.rows import Rows, shuffled_rows, sum_rows
+from audit.publishing.spending import spent_by
+from audit.readers import open_fleet
+from audit.releases.blocks import Block, draw_groups
+from audit.releases.contract import enforce_contract
+from audit.releases.guarantee import stated_guarantee
 from audit.signatures import takes
 
 log = logging.getLogger("audit")
@@ -32,41 +40,22 @@ log = logging.getLogger("audit")
 
 @takes(ProtectOptions)
 def protect(*files: Any, **given: Any) -> dict[str, Any]:
-    """Write the release of these files or DataFrames to `out`, and give the note that goes beside it."""
+    """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
+
+    Raises `ReleaseRefused` unless the release holds, by proof or by a matching audit, or its risk is accepted.
+    """
     if files:
         given["data"] = files
     options = ProtectOptions(**given)
     defense = _chosen(options)
-    paths, ledger_path = _outputs(options, defense)
-    entry = None if options.audit is None else note.audited_entry(options.audit, defense)
-
-    fleet, _ = open_fleet(options.data, options)
-    columns: dict[str, Ids] = {}
-    if defense.group_columns and options.labels is not None:
-        labels = Labels(options.labels, fleet.ids)
-        columns = {name: labels.text(name) for name in defense.group_columns}
-    sums = draw_groups(defense, np.arange(len(fleet.ids)), columns) is not None
-    sample = Block(np.arange(1), np.zeros(1, int) if sums else None).released(fleet, defense, NoNoise())
-    about = note.describe(defense, fleet, sample) | note.verdict(entry, defense, fleet, columns)
-
-    # The groups are saved before the release appears, so no release can exist whose groups are forgotten.
-    with (
-        whole_files(*paths, private=paths[2:]) as (release_file, note_file, *key_files),
-        ledger_at(ledger_path) if sums else nullcontext() as ledger,
-    ):
-        row_of_home = _rows(ledger, defense, fleet, columns)
-        names = pseudonyms(row_of_home.max() + 1)
-        if options.name_sums:
-            names = sum_names(next(iter(columns.values())), row_of_home, defense.min_group_size, fleet.ids)
-        about["households"] = int((row_of_home != NO_GROUP).sum())
-        if sums:
-            about |= _about_sums(defense, fleet, row_of_home, names, private=bool(about["guarantee"]))
-            log.info("The groups are kept in %s. Later releases of these homes need that file.", ledger_path)
-        with closing(released_blocks(defense, fleet, row_of_home, names, sums, options.scheduler)) as released:
-            write_readings(release_file, released, as_csv=paths[0].suffix.lower() == ".csv")
-        note_file.write(json.dumps(about, indent=1, allow_nan=False).encode() + b"\n")
-        for file in key_files:
-            write_rows(file, key_rows(fleet.ids, names, row_of_home, columns))
+    paths, account = _outputs(options, defense)
+    with _blaming_plug_ins(defense):
+        gate = _prepared(options, defense)
+        # The account is saved before the release appears, so no release can exist that it lacks.
+        with whole_files(*paths, private=paths[2:]) as drafts, ledger_at(account) as ledger:
+            rows, about = _admitted(gate, ledger)
+            _write(gate, rows, about, *drafts)
+    log.info("The account is kept in %s. Later releases of these homes need that file.", account)
     return about
 
 
@@ -82,50 +71,114 @@ def _chosen(options: ProtectOptions) -> Defense:
         raise AuditError(f"{defense.name} protects a model, not readings. Use audit train --defense {defense.spec}.")
     if options.name_sums and not defense.group_columns:
         raise AuditError("--name-sums needs a defense that groups by a column, such as aggregate:by=feeder.")
+    if options.key and defense.kind == "detached":
+        raise AuditError(f"The rows of {defense.label} are no homes, so there is no key. Leave out --key.")
+    if options.accept_risk is not None and not options.accept_risk.strip():
+        raise AuditError("--accept-risk needs a reason, which goes into the note.")
     return defense
 
 
 def _outputs(options: ProtectOptions, defense: Defense) -> tuple[list[Path], Path]:
-    """The release, its note and any key; and the ledger."""
+    """The release, its note and any key; and the account."""
     if Path(options.out).suffix.lower() not in (".parquet", ".csv"):
         raise AuditError(f"--out must end in .parquet or .csv, not {options.out!r}.")
     paths = [Path(options.out), note_path(options.out), *([Path(options.key)] if options.key else [])]
-    ledger = (Path(options.groups) if options.groups else default_path()).resolve()
-    if len({ledger, *(path.resolve() for path in paths)}) <= len(paths):
+    account = ledger_path(options.groups)
+    if len({account, *(path.resolve() for path in paths)}) <= len(paths):
         raise AuditError("The release, its note, --key and --groups must be different files.")
     plug_ins = [registry.typed(link).partition(":")[0] for link in defense.links]
     inputs = [*options.data, options.labels, options.audit, *plug_ins]
-    check_outputs([*paths, ledger] if defense.min_group_size else paths, inputs)
-    return paths, ledger
+    check_outputs([*paths, account], inputs)
+    return paths, account
 
 
-def _rows(ledger: Ledger | None, defense: Defense, fleet: Fleet, columns: Mapping[str, Ids]) -> Ints:
-    """The released row of each home. The rows are in random order."""
-    if ledger is None:
-        return random_order(len(fleet.ids))
-    rows = assign_groups(ledger, defense, fleet, columns)
-    kept = rows != NO_GROUP
-    numbers, dense = np.unique(rows[kept], return_inverse=True)
-    rows[kept] = random_order(len(numbers))[dense]
-    if not kept.all():
-        log.warning(
-            "%d of %d homes are withheld: with an earlier release of these days, their sums would give away a home "
-            "that has come or gone. If these are other homes with the same ids, name a new file with --groups.",
-            (~kept).sum(),
-            len(kept),
-        )
-    return rows
+@contextmanager
+def _blaming_plug_ins(defense: Defense) -> Iterator[None]:
+    """A plug-in's crash must not pass for a refusal, whose exit status is that of a traceback, or for success."""
+    try:
+        yield
+    except (AuditError, OSError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:
+        if all(map(registry.is_built_in, defense.links)):
+            raise
+        log.debug("The failure in full:", exc_info=True)
+        raise AuditError(f"{defense.label} failed: {type(error).__name__}: {error}") from error
 
 
-def _about_sums(defense: Defense, fleet: Fleet, row_of_home: Ints, names: Ids, private: bool) -> dict[str, Any]:
-    rule = group_rule(defense, fleet, row_of_home)
-    if rule:
-        log.info("%(passing)d of %(groups)d sums meet the %(name)s rule, which is no guarantee.", dict(rule))
-    sizes = np.bincount(row_of_home[row_of_home != NO_GROUP]).tolist()
-    log.info("Each sum has %d to %d homes.", min(sizes), max(sizes))
-    sums: dict[str, dict[str, Any]] = {name: {"homes": homes} for name, homes in zip(names, sizes, strict=True)}
-    if private or not rule:  # whether a group passes depends on its readings, without noise
-        return {"sums": sums}
-    for each, found in zip(sums.values(), rule.pop("each"), strict=True):
-        each["passes"] = found["passes"]
-    return {"group_rule": rule, "sums": sums}
+def _prepared(options: ProtectOptions, defense: Defense) -> Gate:
+    """Read the inputs. Whatever is wrong with them, or with the defense, is said before any refusal."""
+    evidence = None if options.audit is None else Evidence.of(options.audit, defense)
+    stated = stated_fleet(options)
+    fleet = open_fleet(options.data, options)[0] if stated is None else stated
+    columns = grouping_columns(options, defense, fleet)
+    draw_groups(defense, np.arange(len(fleet.ids)), columns)
+    guarantee = stated_guarantee(defense, fleet)
+    private = spent_by(guarantee) is not None
+    if private and stated is None:
+        raise missing_facts(fleet)
+    _try_out(defense, _blank(fleet) if private else fleet)
+    return Gate(options, defense, fleet, columns, guarantee, evidence)
+
+
+def _blank(fleet: Fleet) -> Readings:
+    """Under a guarantee, no trial may fail on the readings, or show them to a plug-in under noise that is known."""
+    shape = len(fleet.ids), fleet.days, fleet.slots
+    return Readings(np.broadcast_to(np.float32(0), shape), fleet.ids, fleet.first_day)
+
+
+def _try_out(defense: Defense, fleet: Fleet) -> None:
+    enforce_contract(defense, fleet)
+    if not defense.sees_fleet:
+        Block(np.arange(1), np.zeros(1, int) if defense.kind == "sums" else None).released(fleet, defense, NoNoise())
+
+
+def _admitted(gate: Gate, ledger: Ledger) -> tuple[Rows, dict[str, Any]]:
+    """Enter the release in the ledger, or refuse it. Gives its rows and its note."""
+    options, defense, fleet = gate.options, gate.defense, gate.fleet
+    places, start_day = ledger.admit(fleet.ids), fleet.first_day.toordinal()
+    new = Entry(
+        file=str(Path(options.out).absolute()),
+        defense=defense.spec,
+        kind=defense.kind,
+        start_day=start_day,
+        stop_day=start_day + fleet.days,
+        guarantee=spent_by(gate.guarantee),
+        groups=ledger.spread(places),
+    )
+    if defense.kind == "sums":
+        new, rows = sum_rows(new, ledger, defense, fleet, places, gate.columns)
+    else:
+        rows = shuffled_rows(len(fleet.ids))
+    if options.name_sums:
+        values = next(iter(gate.columns.values()))
+        rows = replace(rows, names=sum_names(values, rows.row_of_home, defense.min_group_size, fleet.ids))
+
+    earlier = ledger.related(new)
+    verdict = gate.verdict(new, earlier, rows)
+    if verdict.word != "holds" and options.accept_risk is None:
+        raise verdict.refusal(defense)
+    accepted_risk = None if verdict.word == "holds" else options.accept_risk
+    new = replace(new, verdict=verdict.word, basis=verdict.basis, accepted_risk=accepted_risk)
+    ledger.entries.append(new)
+
+    about = note.describe(new, earlier, defense, gate.guarantee, verdict)
+    about["households"] = int((rows.row_of_home != NO_GROUP).sum())
+    if defense.kind == "sums":
+        about |= note.about_sums(defense, fleet, rows, private=bool(gate.guarantee))
+    return rows, about
+
+
+def _write(
+    gate: Gate, rows: Rows, about: dict[str, Any], release_file: BinaryIO, note_file: BinaryIO, *key_files: BinaryIO
+) -> None:
+    """Fill the drafts. The note gains the release's grid."""
+    with closing(released_blocks(gate.defense, gate.fleet, rows, gate.options.scheduler)) as released:
+        first = next(released)
+        about |= note.shape_of(first)
+        write_readings(release_file, chain([first], released), as_csv=gate.options.out.lower().endswith(".csv"))
+    note_file.write(json.dumps(about, indent=1, allow_nan=False).encode() + b"\n")
+    for file in key_files:
+        write_rows(file, key_rows(gate.fleet.ids, rows.names, rows.row_of_home, gate.columns))
+    for file in (release_file, note_file, *key_files):
+        file.flush()  # a full disk should show before the release is charged to the account

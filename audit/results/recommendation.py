@@ -7,16 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from audit.contracts import Defense
+from audit.data.readings import Fleet
 from audit.hints import FileOptions
 from audit.options import RunOptions
 from audit.plugins import registry
+from audit.publishing.public_facts import facts_of
+from audit.publishing.spending import spent_by
 from audit.scoring.rows import Row
 
 Entry = dict[str, Any]
+Flag = tuple[str, object]  # left out where the value is None
 
 
 def recommend(
-    options: RunOptions, defenses: Sequence[Defense], entries: Sequence[Entry], rows: Sequence[Row]
+    options: RunOptions, fleet: Fleet, defenses: Sequence[Defense], entries: Sequence[Entry], rows: Sequence[Row]
 ) -> dict[str, Any]:
     """`entries` are the record's, one for each defense."""
     holds, others = [], []
@@ -24,7 +28,8 @@ def recommend(
         own = [row for row in rows if row["defense"] == defense.spec]
         names = _picked(entry, "defense", "label")
         if entry["verdict"] == "holds":
-            holds.append(names | {"utility_loss": entry["utility_loss"], "command": _command(options, defense, own)})
+            command = _command(options, fleet, defense, entry, own)
+            holds.append(names | {"utility_loss": entry["utility_loss"], "command": command})
         elif defense.spec != "none":
             leaks = [_picked(row, "attack", "question", "secret") for row in own if row["verdict"] == "leaks"]
             others.append(names | _picked(entry, "verdict", "reason") | {"leaks": leaks})
@@ -47,26 +52,42 @@ def _text(holds: Sequence[Entry], others: Sequence[Entry], simulated: bool) -> s
     return f"None of the defenses tried holds. Leaking: {leaking}. Inconclusive: {len(others) - leaking}."
 
 
-def _command(options: RunOptions, defense: Defense, rows: Sequence[Row]) -> str:
-    """Words in capitals stand for inputs that were no files."""
+def _command(options: RunOptions, fleet: Fleet, defense: Defense, entry: Entry, rows: Sequence[Row]) -> str:
+    """Words in capitals stand for inputs that were no files, or that a simulated audit cannot know."""
     files = [_path(each, "READINGS") for each in options.data]
-    flags = [(each.key, getattr(options, name)) for name, each in FileOptions.params.items()] if files else []
-    flags.append(("defense", registry.typed(defense)))
-    if options.labels is not None and (defense.group_columns or defense.kind == "model"):
+    given = {each.key: getattr(options, name) for name, each in FileOptions.params.items()} if files else {}
+    if spent_by(entry["guarantee"]) and (files or defense.kind != "model"):
+        given |= facts_of(fleet) if files else {"from": "FIRST_DAY", "to": "LAST_DAY", "interval-minutes": "MINUTES"}
+    flags = [*given.items(), ("defense", registry.typed(defense))]
+    if defense.group_columns or (options.labels is not None and defense.kind == "model"):
         flags.append(("labels", _path(options.labels, "LABELS")))
     if defense.kind == "model":
-        start = ["train"]
-        attack, secret = next(((row["attack"], row["secret"]) for row in rows if row.get("price")), ("cnn", None))
-        flags += [("data", file) for file in files]
-        flags += [("runs", None if options.runs is None else _path(options.runs, "RUNS"))]
-        flags += [("label_column", column) for column in options.label_columns if len(options.label_columns) == 1]
-        flags += [("attack", attack), ("secret", secret), ("out", "model.safetensors")]
+        start, flags = ["train"], [*flags, *_training_flags(options, files, rows)]
     else:
-        start = ["protect", *(files or ["READINGS"])]
-        flags += [("audit", Path(options.out) / "results.json" if options.out and files else None)]
-        flags += [("out", "release.parquet")]
+        start, flags = ["protect", *(files or ["READINGS"])], [*flags, *_protecting_flags(options, entry)]
     words = [word for key, value in flags if value is not None for word in (f"--{key.replace('_', '-')}", str(value))]
     return shlex.join(["audit", *start, *words])
+
+
+def _training_flags(options: RunOptions, files: Sequence[str], rows: Sequence[Row]) -> list[Flag]:
+    attack, secret = next(((row["attack"], row["secret"]) for row in rows if row.get("price")), ("cnn", None))
+    flags: list[Flag] = [("data", file) for file in files]
+    flags += [("runs", None if options.runs is None else _path(options.runs, "RUNS"))]
+    flags += [("label_column", column) for column in options.label_columns if len(options.label_columns) == 1]
+    return [*flags, ("attack", attack), ("secret", secret), ("out", "model.safetensors")]
+
+
+def _protecting_flags(options: RunOptions, entry: Entry) -> list[Flag]:
+    """A saved audit of the same files brings its limits along. Without one, only a proof can do."""
+    flags: list[Flag] = []
+    if options.out and options.data:
+        flags.append(("audit", _path(Path(options.out) / "results.json", "RESULTS")))
+    elif entry["basis"] != "proof":
+        flags.append(("audit", "RESULTS"))
+    else:
+        limits = {name: getattr(options, name) for name in ("max_risk", "max_exposed")}
+        flags += [(name, value) for name, value in limits.items() if value != options.params[name].default]
+    return [*flags, ("out", "release.parquet")]
 
 
 def _path(source: object, otherwise: str) -> str:

@@ -68,7 +68,7 @@ def build_record(
         },
         "results": rows,
         "defenses": list(entries.values()),
-        "recommendation": recommend(options, list(entries), list(entries.values()), rows),
+        "recommendation": recommend(options, study.plain.fleet, list(entries), list(entries.values()), rows),
         "skipped": [skip._asdict() for skip in skips],
         "pictures": [picture(case, _heatmaps(evaluations, secret), options) for secret, case in study.cases.items()],
     }

@@ -12,6 +12,7 @@ from audit.data.readings import Readings, numbered
 from audit.data.writers import write_readings
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
+from audit.publishing.public_facts import facts_of
 from audit.releases.audited import make_release, preview
 from audit.study.loading import prepare_study
 from benchmarks.speed import Timing, timed_python
@@ -30,7 +31,9 @@ DEFENSES = (
 HOMES_PER_PART = 200
 PROTECT = """
 import re, sys, pathlib, audit
-audit.protect(sys.argv[1], out=sys.argv[2], defense=sys.argv[3], groups=sys.argv[2] + ".groups")
+source, out, defense, first_day, last_day, minutes = sys.argv[1:]
+facts = {"from_date": first_day, "to_date": last_day, "interval_minutes": minutes}
+audit.protect(source, out=out, defense=defense, groups=out + ".groups", accept_risk="timing", **facts)
 print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 PANDAS = """
@@ -69,7 +72,7 @@ def _protecting(part: Readings, folder: Path) -> Iterator[Timing]:
         with source.open("wb") as file:
             parts = np.array_split(numbered(homes), max(1, homes // len(part)))
             write_readings(file, (Readings(part.kwh[: len(ids)], ids, part.first_day) for ids in parts))
-        seconds, peak_kb = timed_python("-c", PROTECT, source, out, defense)
+        seconds, peak_kb = timed_python("-c", PROTECT, source, out, defense, *facts_of(part).values())
         rate = homes * part.days * part.slots / seconds / 1e6
         task = f"`protect --defense {defense}`, {homes:,} home-years: {rate:.3g} million readings a second"
         baseline = timed_python("-c", PANDAS, source, out)[0] if homes == 2000 else None

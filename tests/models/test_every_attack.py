@@ -60,6 +60,7 @@ def test_a_private_model_holds_nothing_from_the_data_but_noisy_weights(name, fil
         return ModelFile.read(tmp_path / file)
 
     real = {"data": files / "readings.parquet", "labels": files / "labels.csv", "runs": files / "runs.csv"}
+    real |= {"from_date": "2023-06-01", "to_date": "2023-06-14", "interval_minutes": 30}
     first, again = (private(file, **real, seed=1, device="cpu") for file in "ab")
     other = private("c", **small | {"households": 30, "share": 0.3, "seed": 2})
     assert first.description() == other.description()

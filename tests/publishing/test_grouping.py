@@ -1,4 +1,3 @@
-from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +7,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audit import AuditError
-from audit.data.readings import Readings
-from audit.publishing.grouping import assign_groups
+from audit.publishing.entry import Entry
+from audit.publishing.grouping import with_groups
 from audit.publishing.ledger import Ledger
 from defenses.aggregate import Aggregate
 
 
-def groups(ledger, homes, size=5, start=0, days=10, column=None):
+def groups(ledger, homes, size=5, start=0, days=10, column=None, mu=None):
     """The groups of a release, as sets of homes."""
     homes = np.array(list(homes))
-    fleet = Readings(np.zeros((len(homes), days, 1)), homes.astype(str), date(2024, 1, 1) + timedelta(start))
     columns = {"feeder": np.array([str(column(home)) for home in homes], object)} if column else {}
-    found = assign_groups(ledger, Aggregate(size=size, by="feeder" if column else None), fleet, columns)
+    places = ledger.admit(homes)
+    days = {"start_day": start, "stop_day": start + days}
+    new = Entry(defense="", kind="sums", **days, guarantee=mu and {"mu": mu}, groups=ledger.spread(places))
+    ledger.entries.append(with_groups(new, ledger, Aggregate(size=size, by=column and "feeder"), places, columns))
+    found = ledger.entries[-1].groups[places]
     return {frozenset(homes[found == group].tolist()) for group in set(found) - {-1}}
 
 
@@ -32,7 +34,6 @@ def test_groups_are_reused_for_the_same_days_and_for_later_ones(ledger):
     first = groups(ledger, range(43))
     assert sorted(map(len, first)) == [5] * 5 + [6] * 3
     assert groups(ledger, reversed(range(43))) == groups(ledger, range(43), start=10) == first
-    assert len(ledger.entries) == 1
     assert groups(Ledger(b"other salt"), range(43)) != first
 
 
@@ -67,6 +68,15 @@ def test_groups_that_cut_across_earlier_ones_are_refused(ledger):
         groups(ledger, range(40), column=lambda home: home // 5)
 
 
+def test_sums_whose_noise_drowns_a_home_are_not_bound_by_other_groups_and_bind_none(ledger):
+    across, along = (lambda home: home % 8), (lambda home: home // 5)
+    assert len(groups(ledger, range(40), column=along, mu=0.2)) == 8
+    assert len(groups(ledger, range(40), column=across)) == 8
+    assert set().union(*groups(ledger, range(1, 42), column=along, mu=0.2)) == set(range(1, 42))
+    with pytest.raises(AuditError, match="released before in other groups"):
+        groups(ledger, range(40), column=along, mu=5)
+
+
 releases = st.tuples(
     st.sets(st.integers(0, 29), max_size=5), st.integers(3, 8), st.integers(0, 3), st.integers(1, 3), st.integers(0, 4)
 )
@@ -94,7 +104,7 @@ def test_releases_to_different_folders_share_an_owner_only_file(cli, meters, sta
     meters(numbers=range(40))
     members = []
     for folder in "ab":
-        words = f"in.parquet --defense aggregate:size=4 --out {folder}/out.csv --key {folder}/key.csv"
+        words = f"in.parquet --defense aggregate:size=4 --out {folder}/out.csv --key {folder}/key.csv --accept-risk x"
         assert cli("protect", *words.split())[0] == 0
         members.append(set(pd.read_csv(f"{folder}/key.csv").groupby("pseudonym")["household_id"].agg(frozenset)))
     assert members[0] == members[1]
@@ -102,7 +112,17 @@ def test_releases_to_different_folders_share_an_owner_only_file(cli, meters, sta
 
 
 def test_a_withheld_home_is_reported_and_in_no_sum(cli, meters, caplog):
-    words = ["in.parquet", "--defense", "aggregate:size=4", "--out", "out.csv", "--key", "key.csv"]
+    words = [
+        "in.parquet",
+        "--defense",
+        "aggregate:size=4",
+        "--out",
+        "out.csv",
+        "--key",
+        "key.csv",
+        "--accept-risk",
+        "x",
+    ]
     energy = meters().kwh.sum()
     cli("protect", *words)
     meters(numbers=range(13))

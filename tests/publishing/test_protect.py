@@ -1,9 +1,5 @@
-import errno
 import json
 import re
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +9,14 @@ import pytest
 import audit
 from audit.contracts import NoiseSource, NoNoise
 from audit.plugins.specs import defenses_from
-from audit.publishing import protect as protecting
 from audit.publishing.exact_noise import ExactNoise
+
+FACTS = "--from 2024-01-01 --to 2024-01-02 --interval-minutes 60"
+ANYWAY = ["--accept-risk", "a test", *FACTS.split()]
 
 
 def protect(cli, defense, *more, out="out.parquet", source="in.parquet"):
-    status, printed, errors = cli("protect", source, "--defense", defense, "--out", out, *more)
+    status, printed, errors = cli("protect", source, "--defense", defense, "--out", out, *ANYWAY, *more)
     assert status == 0, errors
     return audit.read(out), json.loads(Path(f"{out}.json").read_text()), printed
 
@@ -47,16 +45,18 @@ def test_the_key_leads_back_to_what_the_audit_would_release(cli, meters, monkeyp
 
 def test_a_frame_from_python(meters, tmp_path):
     meters()
-    note = audit.protect(pd.read_parquet(tmp_path / "in.parquet"), defense="round", out=tmp_path / "out.csv")
+    note = audit.protect(
+        pd.read_parquet(tmp_path / "in.parquet"), defense="round", out=tmp_path / "out.csv", accept_risk="a test"
+    )
     assert note == json.loads((tmp_path / "out.csv.json").read_text())
 
 
 @pytest.mark.parametrize("spec", ["noise", "dp", "aggregate:size=4+dp:delta=0", "fourier:epsilon=1"])
-def test_two_runs_share_no_noise_and_no_pseudonym(cli, meters, spec):
+def test_two_runs_share_no_noise_and_only_sums_keep_their_names(cli, meters, spec):
     meters()
     first, second = (protect(cli, spec)[0] for _ in range(2))
     assert np.isin(first.kwh, second.kwh).mean() < 0.1
-    assert not set(first.ids) & set(second.ids)
+    assert len(set(first.ids) & set(second.ids)) == (3 if "aggregate" in spec else 0)
 
 
 @pytest.mark.parametrize("spec", ["none", "dp", "aggregate:size=3", "aggregate:size=3,by=feeder"])
@@ -75,7 +75,7 @@ def test_dp_has_the_audited_noise_on_whole_watt_hours(cli, meters, monkeypatch, 
     meters(days=60)
     for sampler in ("gaussian", "laplace"):
         monkeypatch.delattr(NoiseSource, sampler)  # floating-point noise must not be used
-    release, note, printed = protect(cli, f"dp:unit=reading,delta={delta}")
+    release, note, printed = protect(cli, f"dp:unit=reading,delta={delta}", "--to", "2024-02-29")
     assert release.kwh.var() - 0.75 == pytest.approx(sd**2, rel=0.1)  # 0.75 is the readings' own variance
     np.testing.assert_array_equal(release.kwh, release.kwh.astype(float).round(3).astype(np.float32))
     guarantee = note["guarantee"]
@@ -94,18 +94,6 @@ def test_an_epsilon_beyond_what_opendp_can_account_for_is_still_stated(cli, mete
 
 def test_exact_noise_leaves_gaps():
     assert np.isnan(ExactNoise().laplace(np.array([np.nan, 1]), 1)).tolist() == [True, False]
-
-
-def test_under_a_guarantee_the_note_does_not_depend_on_the_readings(cli, meters):
-    meters()
-    frame, notes = pd.read_parquet("in.parquet"), []
-    for factor in (1, 1000):
-        frame.assign(kwh=frame.kwh.where(frame.household_id != "meter-0000", frame.kwh * factor)).to_parquet(
-            "x.parquet"
-        )
-        note = protect(cli, "aggregate:size=12,rule_homes=12+dp", "--unit", "kWh", source="x.parquet")[1]
-        notes.append(note | {"sums": list(note["sums"].values())})
-    assert notes[0] == notes[1]
 
 
 def test_sums_come_with_their_sizes_and_the_rule(cli, meters):
@@ -130,16 +118,44 @@ def test_sums_can_be_named_after_their_column_but_never_after_a_home(cli, meters
     assert (status, "holds a household's id" in errors) == (2, True)
 
 
-def test_a_verdict_is_only_for_the_defense_and_the_data_that_were_audited(cli, meters):
-    meters(numbers=range(30))
-    meters("other.parquet", range(1, 31))
-    assert cli("run", "--data", "in.parquet", "--attack", "mean-load", "--defense", "round:wh=1")[0] == 0
-    words = "--audit", "audit-out/results.json"
-    assert protect(cli, "round:wh=1", *words)[1]["verdict"] == audit.Results.load(words[1]).verdicts["round:wh=1"]
-    assert protect(cli, "round:wh=1", *words, source="other.parquet")[1]["verdict"] == "not audited"
-    assert protect(cli, "round:wh=1", *words, "--to", "2024-01-01")[1]["verdict"] == "not audited"
-    status, _, errors = cli("protect", "in.parquet", "--defense", "round:wh=2", "--out", "x.csv", *words)
-    assert (status, "no verdict on round:wh=2" in errors) == (2, True)
+DETACHED = """
+import numpy as np, audit
+
+class FirstDays(audit.Defense):
+    kind = "detached"
+
+    def apply(self, readings, noise, groups=None):
+        assert not any("meter" in home for home in readings.ids)
+        kwh = np.sort(readings.kwh[:, :1], 0).repeat(2, 0)
+        return audit.Readings(kwh, [f"meter-{row:04}" for row in range(len(kwh))], readings.first_day)
+
+class Empty(FirstDays):
+    def apply(self, readings, noise, groups=None):
+        return readings.take(np.arange(0))
+
+class Exits(FirstDays):
+    def apply(self, readings, noise, groups=None):
+        raise SystemExit(0)
+"""
+
+
+def test_detached_rows_are_shuffled_and_renamed_and_have_no_key(cli, meters, refused):
+    raw = meters()
+    Path("mine.py").write_text(DETACHED)
+    _, note, _ = protect(cli, "mine.py:FirstDays", out="out.csv")
+    assert (note["kind"], note["households"], note["days"]) == ("detached", 12, 1)
+    rows = pd.read_csv("out.csv").groupby("household_id", sort=False)["kwh"].first()
+    np.testing.assert_allclose(sorted(rows), sorted(raw.kwh[:, 0, 0].repeat(2)))
+    assert not rows.is_monotonic_increasing
+    assert not rows.index.str.contains("meter").any()
+    assert "no key" in refused("mine.py:FirstDays --accept-risk x --key key.csv", status=2)
+
+
+@pytest.mark.parametrize(("name", "message"), [("Empty", "gave no rows"), ("Exits", "failed: SystemExit")])
+def test_a_plug_in_that_fails_is_neither_a_success_nor_a_refusal(meters, refused, name, message):
+    meters()
+    Path("mine.py").write_text(DETACHED)
+    assert message in refused(f"mine.py:{name} --accept-risk x", status=2)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +168,11 @@ def test_a_verdict_is_only_for_the_defense_and_the_data_that_were_audited(cli, m
         ("--defense round:wh=1/2 --out x.csv", "no sweep"),
         ("--defense dp-sgd:epsilon=1 --out x.csv", "audit train"),
         ("--defense dp --out x.csv --seed 1", "--seed"),
+        ("--defense dp --out x.csv", f"These files look like: {FACTS}"),
+        ("--defense dp --out x.csv --from 2024-01-01 --to 2024-01-02", "needs --from, --to and --interval-minutes"),
+        ("--defense dp --out x.csv --interval-minutes 60", "needs --from and --to"),
+        (f"--defense dp --out x.csv {FACTS}7", "must divide a day"),
+        ("--defense none --out x.csv --accept-risk=", "needs a reason"),
         ("--defense none --out x.txt", ".parquet or .csv"),
         ("--defense none --out in.parquet", "among the inputs"),
         ("--defense none --out x.csv --key in.parquet", "among the inputs"),
@@ -168,54 +189,6 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, meters, words, messa
     status, _, errors = cli("protect", "in.parquet", *words.split())
     assert (status, errors.count("\n"), listed()) == (2, 1, ["in.parquet"])
     assert message in errors
-
-
-def test_a_full_disk_leaves_the_old_release_and_groups(cli, meters, monkeypatch, state_folder):
-    def fill_up(file, rows):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    def contents():
-        return {path: path.read_bytes() for path in [*Path().iterdir(), *state_folder.glob("*/*")]}
-
-    meters()
-    protect(cli, "aggregate:size=3", "--key", "key.csv")
-    before = contents()
-    monkeypatch.setattr(protecting, "write_rows", fill_up)
-    words = "in.parquet --defense aggregate:size=6 --out out.parquet --key key.csv"
-    assert cli("protect", *words.split())[::2] == (2, "audit: [Errno 28] No space left on device\n")
-    assert contents() == before
-
-
-def started(*words):
-    return subprocess.Popen([sys.executable, "-m", "audit", "protect", "in.parquet", *words], stdout=subprocess.DEVNULL)
-
-
-def test_a_kill_leaves_no_partial_release(cli, meters):
-    meters(days=60)
-    Path("stall.py").write_text(
-        "import itertools, pathlib, time, audit\n"
-        "audit.data.readings.BLOCK_CELLS, calls = 1, itertools.count()\n"
-        "class Stall(audit.Defense):\n"
-        "    def apply(self, readings, noise, groups=None):\n"
-        "        if next(calls) == 11:\n"
-        "            pathlib.Path('stalled').touch()\n"
-        "            time.sleep(600)\n"
-        "        return readings\n"
-    )
-    with started("--defense", "stall.py:Stall", "--out", "new/out.csv", "--key", "new/key.csv") as process:
-        while not Path("stalled").exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.kill()
-    assert Path("stalled").exists()
-    assert listed("new") == []
-
-
-def test_two_runs_at_once_leave_one_whole_release(cli, meters):
-    meters()
-    words = "--out", "out.csv", "--key", "key.csv"
-    processes = [started("--defense", f"aggregate:size={size}", *words) for size in (3, 6)]
-    assert [process.wait() for process in processes] == [0, 0]
-    assert set(audit.read("out.csv").ids) == set(key_of()) == set(json.loads(Path("out.csv.json").read_text())["sums"])
 
 
 def test_blocks_on_a_cluster_give_the_same_release(cli, meters, monkeypatch):

@@ -69,7 +69,8 @@ def test_predict_and_protect_give_the_files_of_a_local_run(cluster, readings, tm
     audit.train(attack="morph", out=tmp_path / "model", households=30, days=14)
     for name, address in (("there", cluster[0]), ("here", None)):
         audit.predict(tmp_path / "model", readings, out=tmp_path / name, scheduler=address)
-        audit.protect(readings, defense="coarsen:minutes=240", out=tmp_path / f"{name}.parquet", scheduler=address)
+        out = tmp_path / f"{name}.parquet"
+        audit.protect(readings, defense="coarsen:minutes=240", accept_risk="a test", out=out, scheduler=address)
     assert (tmp_path / "there/scores.csv").read_text() == (tmp_path / "here/scores.csv").read_text()
     there, here = (audit.read(tmp_path / f"{name}.parquet").kwh for name in ("there", "here"))
     np.testing.assert_equal(np.sort(there, 0), np.sort(here, 0))
