@@ -28,6 +28,14 @@ import typing
 __version__: str
 __all__: list[str]
 
+def account(*, groups: str | PathLike[str] | None = None, forget: str | PathLike[str] | None = None) -> dict[str, typing.Any]:
+    """Every release, the oldest first, and the `total` guarantee of the home that has spent the most.
+
+    Args:
+        groups: The account of all releases. Default: ~/.local/state/meter-audit/groups.npz.
+        forget: Id of a release that was never handed out, to drop from the account.
+    """
+
 def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Plain facts about files, folders or DataFrames. `heatmap` is a PNG to write, of all homes or of one.
 
@@ -66,18 +74,24 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         dataset: Real public homes in place of files, fetched once.
     """
 
-def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
+def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, accept_risk: str | PathLike[str] | None = None, max_risk: float | None = None, max_exposed: float | None = None, interval_minutes: int | None = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
+
+    Raises `ReleaseRefused` unless the release holds, by proof or by a matching audit, or its risk is accepted.
 
     Args:
         data: Files or folders of readings.
         defense: The defense, as name:key=value, with + to chain.
         out: The release: a .parquet or a .csv file.
-        audit: results.json of an audit of this defense, whose verdict goes beside the release.
+        audit: results.json of an audit of this defense on these readings. A proof needs none.
+        accept_risk: Write a release that does not hold, with this reason in its note.
+        max_risk: Highest risk that still holds (the audit's, or 0.1).
+        max_exposed: Highest share of homes singled out that still holds (the audit's, or 0.01).
+        interval_minutes: Interval of the input. A guarantee needs it, with --from and --to.
         key: CSV file to write with each home's pseudonym. Without it, no key is kept.
-        labels: CSV with household_id and the column that aggregate groups by.
+        labels: CSV with household_id and the column that the sums go by.
         name_sums: Name each sum after its value in that column, not by a pseudonym.
-        groups: File that remembers the groups. Default: ~/.local/state/meter-audit/groups.npz.
+        groups: The account of all releases. Default: ~/.local/state/meter-audit/groups.npz.
         scheduler: Address of a Dask scheduler whose workers do the work.
         timezone: Zone of wall-clock stamps, such as Europe/Vienna.
         unit: Unit of the readings.
@@ -178,8 +192,8 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         out: Folder for readings.parquet, labels.csv and runs.csv.
     """
 
-def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
-    """Fit an attack and save it to `out`.
+def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', groups: str | PathLike[str] | None = None, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
+    """Fit an attack and save it to `out`. A private model of real homes is entered in the account of releases.
 
     Args:
         timezone: Zone of wall-clock stamps, such as Europe/Vienna.
@@ -199,12 +213,13 @@ def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', '
         secrets: pool (the default), ev, solar, heat-pump, away, or a column of --labels; repeatable.
         households: Homes to simulate (300), or to sample from --data.
         days: Days to simulate (396).
-        interval_minutes: Interval to simulate (15).
+        interval_minutes: Interval to simulate (15), or that of --data, which dp-sgd needs with --from and --to.
         share: Share of simulated or planted homes that have each secret.
         seed: Seed of everything but the noise of real releases and private models.
         attacks: The attack to fit, as name:key=value.
         defenses: Train on what this defense releases, or under its rule.
         effort: Sized for two cores, or the papers' settings.
         device: Where networks run.
+        groups: The account of all releases. Default: ~/.local/state/meter-audit/groups.npz.
         out: The model file to write.
     """
