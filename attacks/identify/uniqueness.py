@@ -5,16 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from attacks.arrays.digits import angles, noise_step
 from attacks.arrays.points import mean_present, quantiles, series, unit, zero_gaps
 from audit.contracts import NoNoise, param
 from audit.contracts.identify import Identifier, Search, SearchKnowledge, View
 from audit.data.readings import Floats, Readings
 
 LEVELS = (np.arange(32) + 0.5) / 32
+MAX_DIGIT_READINGS = 256
 
 
 class Uniqueness(Identifier):
-    """Finds a home in the release from some of its true readings, by their values, shape, levels or gaps."""
+    """Finds a home in the release from some of its true readings, by their values, shape, levels, digits or gaps."""
 
     name = "uniqueness"
     known: str = param("week", "How much of each home the attacker knows.", choices=("readings", "week", "all"))
@@ -43,10 +45,16 @@ class Uniqueness(Identifier):
     def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
         known, cells = _completed(knowledge), _released_cells(knowledge)
         released = series(knowledge.release)[:, cells]
-        yield from _as_released(series(knowledge.defend(known, NoNoise()))[:, cells], released)
-        # A defense with randomness of its own cannot be replayed, so these start from whole days as they were.
+        expected = series(knowledge.defend(known, NoNoise()))[:, cells]
+        yield from _as_released(expected, released)
+        step = noise_step(knowledge.defense, known, knowledge.release, knowledge.rng)
+        # A defense with randomness of its own cannot be replayed, so these start from the readings as they were.
+        sides = series(known.resampled(knowledge.release.slots))[:, cells], released
+        if step:
+            yield View("digits", *(_digits(side, step) for side in sides))
+            if not np.array_equal(expected, sides[0], equal_nan=True):
+                yield View("digits as released", _digits(expected, step), _digits(released, step))
         if knowledge.search.known_slots is None:
-            sides = series(known.resampled(knowledge.release.slots))[:, cells], released
             levels = [quantiles(side, LEVELS) for side in sides]
             yield View("shape", *map(_shape, sides, levels))
             yield View("levels", *(np.arcsinh(each / (0.02 * knowledge.release.interval_hours)) for each in levels))
@@ -79,6 +87,12 @@ def _as_released(expected: Floats, released: Floats) -> Iterator[View]:
     gaps = np.isnan(expected), np.isnan(released)
     if (telling := gaps[0].any(0) & gaps[1].any(0)).any():
         yield View("gaps", *(side[:, telling].astype(np.float32) for side in gaps))
+
+
+def _digits(values: Floats, step: float) -> Floats:
+    """Each reading as a point on a circle that is one step of the noise around."""
+    turned = angles(values[:, :: math.ceil(values.shape[1] / MAX_DIGIT_READINGS)], step)
+    return zero_gaps(np.hstack([np.cos(turned), np.sin(turned)]))
 
 
 def _shape(values: Floats, levels: Floats) -> Floats:

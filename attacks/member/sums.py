@@ -51,20 +51,30 @@ def _shares(knowledge: SumKnowledge) -> Floats:
     return alone if alone_misfit < raw_misfit / 2 else raw
 
 
+class Regression:
+    """Ridge regression of sums on a pool of candidates, as home × reading. Without noise it is least squares."""
+
+    def __init__(self, pool: Floats) -> None:
+        count = math.ceil(pool.shape[1] / PART_READINGS)
+        self.usual = pool.mean(0, np.float64)
+        self.parts = [slice(first, None, count) for first in range(count)]  # each spans the period, whatever its gaps
+        centred = (pool[:, part] - self.usual[part] for part in self.parts)
+        self.spectra = [np.linalg.eigh(homes.T @ homes) for homes in centred]
+
+    def scores(self, shares: Floats, sums: Floats, sizes: Floats | Ints) -> Floats:
+        """Home × sum."""
+        evidence, variance = np.zeros((2, len(shares), len(sums)), np.float32)
+        for part, (spreads, axes) in zip(self.parts, self.spectra, strict=True):
+            homes = np.matmul(shares[:, part] - self.usual[part], axes, dtype=np.float32)
+            observed = zero_gaps(sums[:, part] - sizes[:, None] * self.usual[part]) @ axes
+            precisions = _precisions(observed, spreads.clip(0))
+            evidence += homes @ (observed * precisions).T
+            variance += np.square(homes) @ precisions.T
+        return evidence / np.sqrt(variance + TINY)
+
+
 def _regression(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
-    """Ridge regression of each sum on all candidates. Without noise it is least squares, and exact."""
-    evidence, variance = np.zeros((2, len(shares), len(sums)), np.float32)
-    count = math.ceil(shares.shape[1] / PART_READINGS)
-    for part in (slice(first, None, count) for first in range(count)):  # each spans the period, whatever its gaps
-        homes = shares[:, part].astype(np.float64)
-        usual = homes.mean(0)
-        homes -= usual
-        spreads, axes = np.linalg.eigh(homes.T @ homes)
-        homes, observed = homes @ axes, zero_gaps(sums[:, part] - sizes[:, None] * usual) @ axes
-        precisions = _precisions(observed, spreads.clip(0))
-        evidence += homes @ (observed * precisions).T
-        variance += np.square(homes) @ precisions.T
-    return evidence / np.sqrt(variance + TINY)
+    return Regression(shares).scores(shares, sums, sizes)
 
 
 def _precisions(observed: Floats, spreads: Floats) -> Floats:

@@ -1,60 +1,118 @@
-"""The `presence` attack."""
+"""The `presence` attack: rehearse on releases of its own, then weigh the same clues on the real one."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from attacks.arrays.points import series, unit
+from attacks.member.presence import views
+from attacks.member.presence.clue import Measures
+from attacks.member.presence.inquiry import Built, inquire
+from attacks.member.presence.lenses import Lens, lenses
+from attacks.member.presence.weighing import TAIL, Weighing
 from audit.contracts import PresenceAttack
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Floats, Ints, Readings
+from audit.data.readings import Bools, Floats, Ints, Readings
 
-KNOWN_DAYS = 8
-MAX_POOL = 20_000
-MAX_RIVALS = 1000
+RIVAL_READINGS = 12_000_000
+MIN_RIVALS, MAX_RIVALS = 256, 6000
+LARGEST_HOMES = 32  # always among the rivals and the rehearsed homes, since no sample stands in for them
+REHEARSED_HOMES = 1000
+DECISIVE_SHARE = 0.97  # of members; a clue that finds so many needs no other
+MIN_DECISIVE_HOMES = 60
+# Without a rehearsal, these make the blend: they show what a generator or an average keeps of a home's days.
+USUAL_BLEND = tuple(f"true: day {view}: closer, top" for view in ("shapes", "loads", "ratios"))
 
 
 class Presence(PresenceAttack):
-    """Tells whether a home went into a release, by how near the release comes to its series and its days."""
+    """Tells whether a home went into a release, from its series, days, hours, readings, digits, gaps or sums."""
 
     name = "presence"
 
     def fit(self, knowledge: ReleaseKnowledge) -> Self:
-        self.candidates_ = knowledge.candidates
+        candidates = knowledge.candidates
+        self.knowledge_, self.seed_ = knowledge, int(knowledge.rng.integers(2**63))
+        largest = np.argsort(views.in_blocks(_size, candidates.kwh))[-LARGEST_HOMES:]
+        rivals = int(np.clip(RIVAL_READINGS // candidates.kwh[0].size, MIN_RIVALS, MAX_RIVALS))
+        self.rivals_, self.rehearsed_ = (
+            np.union1d(views.spread(len(candidates), count), largest) for count in (rivals, REHEARSED_HOMES)
+        )
+        self.lenses_: list[Lens] = []
+        self.built_: Built = {}
+        self.names_: list[str] = []
+        if knowledge.release_of is not None:
+            self._rehearse(knowledge.release_of)
         return self
 
     def scores(self, release: Readings, targets: Ints) -> Floats:
-        if not release.kwh.size:
+        if not release.kwh.size or not len(targets):
             return np.zeros(len(targets))
-        slots = min(release.slots, self.candidates_.slots)
-        rivals = np.arange(min(len(self.candidates_), MAX_RIVALS))
-        known, others, released = (
-            _squashed(each, slots) for each in (self.candidates_.take(targets), self.candidates_.take(rivals), release)
-        )
-        days = min(KNOWN_DAYS, known.days)
-        queries, pool = (each.kwh[:, :days].reshape(-1, slots) for each in (known, others))
-        to_release = _nearest(queries, released.kwh[:, :days].reshape(-1, slots)[:MAX_POOL])
-        to_others = _nearest(queries, pool, targets.repeat(days), rivals.repeat(days))
-        by_day = np.log(to_others / to_release).reshape(len(targets), days)
-        score = by_day.mean(1) + by_day.max(1)
-        if released.days == known.days:
-            sides = [unit(series(each) - series(each).mean(0)) for each in (known, released)]
-            score -= 4 * np.log(_nearest(*sides))
-        return score
+        if not self.names_:
+            return self._unrehearsed(release, targets)
+        measures = self._measures(self.lenses_, release, targets)
+        return self.weighing_.scores(_table(measures, self.names_, self.weighing_.scale.middle, len(targets)))
+
+    def _rehearse(self, release_of: Callable[[Ints], Readings]) -> None:
+        """Release random halves and their other halves, and learn what tells a home that is in from one out."""
+        homes, targets = len(self.knowledge_.candidates), self.rehearsed_
+        rounds = 1 if homes > REHEARSED_HOMES else 2
+        sides = [self.knowledge_.rng.permutation(homes) % 2 == 0 for _ in range(rounds)]
+        halves = [half for side in sides for half in (side, ~side)]
+        found = [self._practise(release_of(np.flatnonzero(half)), half[targets]) for half in halves]
+        self.names_ = list(dict.fromkeys(name for measures in found for name in measures))
+        if not self.names_:
+            return
+        usual = [float(np.median(next(each[name] for each in found if name in each))) for name in self.names_]
+        tables = np.stack([_table(each, self.names_, usual, len(targets)) for each in found])
+        first, second = np.concatenate(tables[::2]), np.concatenate(tables[1::2])
+        in_first = np.concatenate([side[targets] for side in sides])[:, None]
+        sampled = np.tile(np.isin(targets, views.spread(homes, REHEARSED_HOMES)), rounds)
+        self.weighing_ = Weighing.learnt(np.where(in_first, first, second), np.where(in_first, second, first), sampled)
+
+    def _practise(self, release: Readings, is_member: Bools) -> Measures:
+        """The first release that has rows settles the lenses and builds their clues."""
+        if not release.kwh.size:
+            return {}
+        if self.lenses_:
+            return self._measures(self.lenses_, release, self.rehearsed_)
+        found: Measures = {}
+        for lens in lenses(self.knowledge_, release, np.random.default_rng(self.seed_)):
+            self.lenses_.append(lens)
+            for clue, measures in inquire(lens, self.rivals_, self.built_, release, self.rehearsed_):
+                if any(_decides(measure, is_member) for measure in measures.values()):
+                    self.lenses_ = [replace(lens, clues=(clue,))]
+                    self.built_ = {key: each for key, each in self.built_.items() if key[:2] == (lens.name, clue)}
+                    return measures
+                found |= measures
+        return found
+
+    def _unrehearsed(self, release: Readings, targets: Ints) -> Floats:
+        """With no release of its own to learn from, a fixed sample of the candidates sets the scale."""
+        homes, places = np.unique(np.concatenate([targets, self.rehearsed_]), return_inverse=True)
+        measures = self._measures(lenses(self.knowledge_, release, np.random.default_rng(self.seed_)), release, homes)
+        table = np.column_stack(list(measures.values()))[places]
+        share = self.knowledge_.members / len(self.knowledge_.candidates)
+        blend = np.isin(list(measures), USUAL_BLEND).astype(float)
+        return Weighing.assumed(table[len(targets) :], share, blend).scores(table[: len(targets)])
+
+    def _measures(self, through: Iterable[Lens], release: Readings, targets: Ints) -> Measures:
+        inquiries = (inquire(lens, self.rivals_, dict(self.built_), release, targets) for lens in through)
+        return {name: each for inquiry in inquiries for _, measures in inquiry for name, each in measures.items()}
 
 
-def _squashed(readings: Readings, slots: int) -> Readings:
-    kw = np.nan_to_num(readings.resampled(slots).kwh, posinf=0, neginf=0) * (slots / 24)
-    return readings.with_kwh(np.arcsinh(kw / 0.2))
+def _size(kwh: Floats) -> Floats:
+    return np.abs(np.nan_to_num(kwh, posinf=0, neginf=0)).mean((1, 2))
 
 
-def _nearest(queries: Floats, pool: Floats, homes: Ints | None = None, owners: Ints | None = None) -> Floats:
-    squares = np.empty(len(queries))
-    lengths = np.square(pool).sum(1)
-    for start in range(0, len(queries), 512):
-        part = slice(start, start + 512)
-        block = lengths - 2 * queries[part] @ pool.T
-        if homes is not None:
-            block[homes[part, None] == owners] = 1e9
-        squares[part] = block.min(1) + np.square(queries[part]).sum(1)
-    return np.sqrt(squares.clip(0)) + 1e-2
+def _decides(measure: Floats, is_member: Bools) -> bool:
+    if len(measure) < MIN_DECISIVE_HOMES:
+        return False
+    return bool(np.mean(measure[is_member] > np.quantile(measure[~is_member], 1 - TAIL)) >= DECISIVE_SHARE)
+
+
+def _table(measures: Measures, names: list[str], usual: Iterable[float], homes: int) -> Floats:
+    """Home × measure. What this release gives no way to measure takes its usual value."""
+    return np.column_stack(
+        [measures.get(name, np.full(homes, otherwise)) for name, otherwise in zip(names, usual, strict=True)]
+    )

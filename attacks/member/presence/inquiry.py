@@ -1,0 +1,29 @@
+"""Putting clues to a release: each side is seen through a lens, on the days and the interval that both have."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from attacks.member.presence.clue import Clue, Homes, Measures
+from attacks.member.presence.lenses import CLUES, Lens, Overlap, overlap
+from audit.data.readings import Ints, Readings
+
+Built = dict[tuple[str, str, Overlap], Clue]  # by lens, clue and overlap
+
+
+def inquire(lens: Lens, rivals: Ints, built: Built, release: Readings, targets: Ints) -> Iterator[tuple[str, Measures]]:
+    """Each clue's name and measures, one after another. A clue that is not in `built` is added to it."""
+    shared = overlap(lens.candidates, release)
+    known_kw, released_kw = lens.on_candidates(targets, shared.slots), lens.on(release, shared.slots)
+    rival_kw = None
+    for name in lens.clues:
+        build, dated = CLUES[name]
+        if dated and not shared.days:
+            continue
+        known_days, released_days = shared.slices() if dated else (slice(None), slice(None))
+        key = lens.name, name, shared
+        if key not in built:
+            rival_kw = lens.on_candidates(rivals, shared.slots) if rival_kw is None else rival_kw
+            built[key] = build(Homes(rival_kw[:, known_days], rivals), len(lens.candidates.ids))
+        measures = built[key].measure(Homes(known_kw[:, known_days], targets), released_kw[:, released_days])
+        yield name, {f"{lens.name}: {name}: {what}": np.asarray(each, float) for what, each in measures.items()}

@@ -1,0 +1,123 @@
+"""What of the readings is compared, and by which clues."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from attacks.arrays.digits import angles, noise_step
+from attacks.member.presence import views
+from attacks.member.presence.clue import Clue, Homes
+from attacks.member.presence.likelihood import NoisyRow
+from attacks.member.presence.nearness import AnyDay, AnyTime, AnyWindow, SameTime
+from attacks.member.presence.replay import replay_of
+from attacks.member.presence.values import PartOfSum, SingleReadings
+from audit.contracts.presence import ReleaseKnowledge
+from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
+
+MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
+MAX_KW = 1e12  # squares of more would overflow
+
+
+class Recipe(NamedTuple):
+    """How to build a clue from the rivals and the number of candidates."""
+
+    build: Callable[[Homes, int], Clue]
+    dated: bool = False  # whether it compares only the days that both sides have
+
+
+CLUES = {
+    "series": Recipe(partial(NoisyRow, views.readings), dated=True),
+    "series shape": Recipe(partial(SameTime, views.series_shape), dated=True),
+    "same day": Recipe(partial(SameTime, views.day_loads), dated=True),
+    "same hours": Recipe(partial(SameTime, views.quarter_days), dated=True),
+    "same instant": Recipe(partial(SingleReadings, views.readings), dated=True),
+    "daily means": Recipe(partial(NoisyRow, views.daily_means), dated=True),
+    "spectrum": Recipe(partial(SameTime, views.spectrum), dated=True),
+    "profile": Recipe(partial(NoisyRow, views.daily_profile)),
+    "levels": Recipe(partial(SameTime, views.levels)),
+    "day shapes": Recipe(partial(AnyDay, views.day_shapes)),
+    "day loads": Recipe(partial(AnyDay, views.day_loads)),
+    "day ratios": Recipe(partial(AnyDay, views.day_ratios)),
+    "day levels": Recipe(partial(AnyTime, views.day_levels)),
+    "peaks": Recipe(AnyWindow),
+    "sums": Recipe(partial(PartOfSum, views.readings), dated=True),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """The candidates as the attacker expects to find them, what it looks at on both sides, and with which clues."""
+
+    name: str
+    candidates: Fleet
+    look: Callable[[Readings], Floats]
+    clues: tuple[str, ...]
+
+    def on_candidates(self, rows: Ints, slots: int) -> Floats:
+        return self.on(Subset(self.candidates, rows), slots)
+
+    def on(self, fleet: Fleet, slots: int) -> Floats:
+        """Home × day × slot, finite or NaN."""
+        rows = np.arange(len(fleet.ids))
+        seen = np.empty((len(rows), fleet.days, slots), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):  # infinities become gaps
+            for part in views.parts(len(rows), fleet.days * fleet.slots):
+                seen[part] = self.look(fleet.take(rows[part]).resampled(slots))
+        return seen
+
+
+def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Generator) -> Iterator[Lens]:
+    """Those that can show something in releases like this one. Each is worked out only when it is asked for."""
+    candidates = knowledge.candidates
+    yield Lens("true", candidates, _power, tuple(CLUES))
+    replay: Fleet | None = replay_of(candidates, knowledge.defense)
+    if replay:
+        replay = load(replay) if len(candidates) * replay.days * replay.slots <= MAX_KEPT_READINGS else replay
+        yield Lens("replayed", replay, _power, ("series", "series shape", "profile", "day loads"))
+    if step := noise_step(knowledge.defense, candidates, release, rng):
+        digits = partial(_digits, step)
+        yield Lens("digits", candidates, digits, ("series shape", "same instant", "levels", "day shapes"))
+        if replay:
+            yield Lens("replayed digits", replay, digits, ("series shape",))
+    if np.isnan(candidates.kwh.min()) and np.isnan(release.kwh.min()):
+        yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
+
+
+def _power(readings: Readings) -> Floats:
+    kw = readings.kwh / np.float32(readings.interval_hours)
+    np.copyto(kw, np.nan, where=np.abs(kw) > MAX_KW)
+    return kw
+
+
+def _digits(step: float, readings: Readings) -> Floats:
+    return np.sin(angles(readings.kwh, step)) * np.float32(max(1, step))
+
+
+def _gaps(readings: Readings) -> Floats:
+    return np.isnan(readings.kwh).astype(np.float32)
+
+
+class Overlap(NamedTuple):
+    """Where the candidates and a release can be compared."""
+
+    slots: int
+    days: int  # that both cover, which may be none
+    late_days: int  # by how much the release starts later
+
+    def slices(self) -> tuple[slice, slice]:
+        """The common days among the candidates', and among the release's."""
+        known, released = max(self.late_days, 0), max(-self.late_days, 0)
+        return slice(known, known + self.days), slice(released, released + self.days)
+
+
+def overlap(known: Fleet, release: Readings) -> Overlap:
+    """A release as long as the period is taken to be that period, whatever its dates say."""
+    common = math.gcd(known.slots, release.slots)
+    slots = max(each for each in range(1, views.MAX_PIECE_READINGS + 1) if common % each == 0)
+    late = 0 if release.days == known.days else (release.first_day - known.first_day).days
+    days = min(known.days, late + release.days) - max(late, 0)
+    return Overlap(slots, days, late) if days > 0 else Overlap(slots, 0, 0)
