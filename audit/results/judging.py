@@ -22,16 +22,16 @@ from audit.study.fingerprint import fingerprint
 from audit.study.study import Study
 
 
-def _merged(played: Sequence[Row]) -> dict[tuple[object, ...], Row]:
+def _merged(played: Sequence[Row], limits: Limits) -> dict[tuple[object, ...], Row]:
     repeats: dict[tuple[object, ...], list[Row]] = {}
     for row in played:
         repeats.setdefault((row["defense"], row["attack"], row["question"], row["secret"]), []).append(row)
-    return {key: merge_repeats(each) for key, each in repeats.items()}
+    return {key: merge_repeats(each, limits) for key, each in repeats.items()}
 
 
 def judge_rows(played: Sequence[Row], controls: Sequence[Row], limits: Limits) -> list[Row]:
     """The rows with their repeats merged, each with its verdict."""
-    rows, control_rows = _merged(played), _merged(controls)
+    rows, control_rows = _merged(played, limits), _merged(controls, limits)
     for (_, *test), row in rows.items():
         if row.get("price"):
             row["verdict"], row["reason"] = (

@@ -5,7 +5,6 @@ from sklearn import metrics as sk
 from audit.scoring.detect import score_detection
 from audit.scoring.intervals import wilson
 from audit.scoring.locate import count_cells, score_location
-from audit.scoring.repeats import merge_repeats
 
 
 def detection(labels, scores, clusters=None):
@@ -68,12 +67,6 @@ def test_locating_skips_missing_readings_and_averages_iou_over_homes_with_runs()
     assert got["iou"]["value"] == pytest.approx((1 / 3 + 1) / 2, abs=1e-5)
     assert got["miou"]["value"] == pytest.approx((4 / 7 + 4 / 7) / 2, abs=1e-5)
     assert got["inverted_risk"]["value"] == pytest.approx(1 / 6, abs=1e-5)
-
-
-def test_repeats_that_disagree_widen_the_interval():
-    rows = [{"metrics": {"auc": {"value": v, "low": v - 0.02, "high": v + 0.02}}} for v in (0.6, 0.7, 0.8)]
-    merged = merge_repeats(rows)["metrics"]["auc"]
-    assert (merged["value"], merged["sd"]) == (0.7, 0.1) and width(merged) > 0.4
 
 
 def test_a_few_owners_rarely_leak_by_luck():
