@@ -32,7 +32,7 @@ _VERDICTS = {  # marker, its fill, and its edge
     "inconclusive": ("o", "white", "#7d5400"),
     "holds": ("s", "#14683c", "#14683c"),
 }
-_MARK_SHARE = 0.8  # of its box, so that neighbours do not touch
+_MARK_SHARE = 0.85  # of its box, so that neighbours do not touch
 _POINTS_PER_INCH = 72
 _MAX_NAME = 80
 
@@ -114,4 +114,4 @@ def _draw_mark(axes: Axes, mark: Mark) -> None:
         colour = _VERDICTS["inconclusive"][2] if mark.verdict == "inconclusive" else "white"
         lowered_pt = -3 if mark.verdict == "leaks" else -0.5  # a triangle has its room at the bottom
         number = axes.annotate(str(mark.number), (x, y), (0, lowered_pt), textcoords="offset points", zorder=4)
-        number.set(ha="center", va="center", fontsize=7, fontweight="bold", color=colour)
+        number.set(ha="center", va="center", fontsize=6.5, fontweight="bold", color=colour)

@@ -23,7 +23,8 @@ from reports.record import (
 from reports.wording.findings import only_the_few, topic_words
 
 WIDTH, HEIGHT = 300, 200
-MARK_PX, NUMBERED_MARK_PX = 11, 20  # the side of a mark's box
+MARK_PX = 11  # the side of a mark's box
+_NUMBERED_PX = {"leaks": 20, "inconclusive": 14, "holds": 14}  # a triangle needs more room for its number
 Point = tuple[float, float]  # each from 0 to 1, from the lower left
 _FIFTHS = [(step / 5, f"{step / 5:g}") for step in range(6)]
 _STEP_PX = 2  # between the places that a mark can move to
@@ -43,7 +44,7 @@ class Mark:
 
     @property
     def size_px(self) -> int:
-        return MARK_PX if self.number is None else NUMBERED_MARK_PX
+        return MARK_PX if self.number is None else _NUMBERED_PX[self.verdict]
 
 
 @dataclass
@@ -116,7 +117,7 @@ def sweep_charts(record: Record) -> list[Chart]:
             chart.marks += marks
         if hidden := [values[spec] for spec in values if _hides_the_few(rows[spec], record)]:
             chart.remarks.append(f"At {', '.join(hidden)}, a few homes leak although the risk over all homes is low.")
-        _spread(chart.marks)
+        _spread(chart.marks, record["settings"]["max_risk"])
         charts.append(chart)
     return [chart for chart in charts if chart.marks]
 
@@ -136,7 +137,7 @@ def utility_charts(record: Record) -> list[Chart]:
             mark.number = number
             chart.marks.append(mark)
             chart.key.append((number, labels.defenses[spec] + _what_the_mark_hides(entry, rows[spec], record)))
-    _spread(chart.marks)
+    _spread(chart.marks, record["settings"]["max_risk"])
     return [chart] if len(chart.marks) > 1 else []
 
 
@@ -157,13 +158,13 @@ def _what_the_mark_hides(entry: Entry, rows: list[Row], record: Record) -> str:
     return " (a few homes leak, though the risk is low)" if row and only_the_few(row, record["settings"]) else ""
 
 
-def _spread(marks: list[Mark]) -> None:
-    """Give each mark the free place nearest to its point, so that none hides another."""
+def _spread(marks: list[Mark], limit: float) -> None:
+    """Give each mark the free place nearest to its point, on its own side of the limit, so that none hides another."""
     xs_px, ys_px = np.meshgrid(np.arange(0, WIDTH + 1, _STEP_PX), np.arange(0, HEIGHT + 1, _STEP_PX))
-    free = np.ones(xs_px.shape, bool)
+    clearance_px, far_px = np.full(xs_px.shape, np.inf), WIDTH + HEIGHT
     for mark in marks:
-        distances = np.hypot(xs_px - mark.x * WIDTH, ys_px - mark.y * HEIGHT)
-        nearest = np.where(free, distances, distances + WIDTH + HEIGHT).argmin()  # in a full chart, the point itself
-        x, y = int(xs_px.flat[nearest]), int(ys_px.flat[nearest])
+        taken, across = clearance_px <= mark.size_px / 2, (ys_px > limit * HEIGHT) != (mark.y > limit)
+        costs = np.hypot(xs_px - mark.x * WIDTH, ys_px - mark.y * HEIGHT) + far_px * (2 * taken + across)
+        x, y = int(xs_px.flat[costs.argmin()]), int(ys_px.flat[costs.argmin()])
         mark.place = (x / WIDTH, y / HEIGHT)
-        free &= np.maximum(abs(xs_px - x), abs(ys_px - y)) > mark.size_px
+        clearance_px = np.minimum(clearance_px, np.maximum(abs(xs_px - x), abs(ys_px - y)) - mark.size_px / 2)

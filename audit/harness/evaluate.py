@@ -19,7 +19,7 @@ def evaluate(defense: Defense, grid: Grid, skips: Sequence[Skip], worth: dict[st
     The work goes secret by secret, so that each release is made once and only one is held.
     """
     study, options = grid.study, grid.options
-    pictured = worth and defense.kind in ("series", "sums") and not isinstance(defense, OutsideRelease)
+    pictured = worth and defense.kind != "model" and not isinstance(defense, OutsideRelease)
     played, heatmaps = grid.rows(defense.spec, None), {}
     for secret, case in study.cases.items():
         played += grid.rows(defense.spec, secret)

@@ -11,6 +11,7 @@ from typing import Any
 
 import audit
 from audit.contracts import Defense
+from audit.datasets import DATASETS
 from audit.harness.cells import Cell, in_planned_order
 from audit.options import RunOptions
 from audit.parameters import spell
@@ -62,7 +63,7 @@ def build_record(
             "prevalence": options.prevalence,
             "whole_panel": options.whole_panel,
         },
-        "data": study.facts(),
+        "data": study.facts() | ({"credit": DATASETS[options.dataset].credit} if options.dataset else {}),
         "attacks": {
             cell.attack.spec: {"summary": cell.attack.summary(), "assumes": cell.attack.assumes} for cell in cells
         },

@@ -1,5 +1,7 @@
 """What a defense does to the uses of the data, in words."""
 
+from typing import Any
+
 from reports.record import Entry, Record, candidates, grouped
 from reports.wording.text import per_hundred, words
 
@@ -47,12 +49,18 @@ def notes(record: Record) -> list[str]:
 
 
 def in_one_line(entry: Entry) -> str:
+    """The errors, and what the load curve's is of: it is taken on what is released, whatever resolution that lost."""
     errors, unserved = [], []
     for use, each in entry["utility"].items():
         if each["value"] is None:
             unserved.append(words(use))
-            continue
-        halves = each.get("between_halves")
-        beside = "" if halves is None else f" ({error_words(halves)} between real halves)"
-        errors.append(f"{words(use)} {error_words(each['value'])}{beside}")
+        else:
+            errors.append(f"{words(use)} {error_words(each['value'])}{_beside(use, each)}")
     return f"Error in use: {', '.join(errors)}." + (f" Not available: {', '.join(unserved)}." if unserved else "")
+
+
+def _beside(use: str, measure: dict[str, Any]) -> str:
+    if use == "load_curve" and measure["note"]:
+        return f" ({measure['note']})"
+    halves = measure.get("between_halves")
+    return "" if halves is None else f" ({error_words(halves)} between real halves)"

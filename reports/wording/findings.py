@@ -93,13 +93,15 @@ def few_words(row: Row) -> str:
 
 
 def half_of_fleet(rows: list[Row]) -> str:
-    """The warning that goes with figures for which only part of the homes was released."""
-    row = next((row for row in rows if "released_households" in row and "population" in row), None)
-    if row is None:
+    """The warning that goes with figures for which only half of the homes were released."""
+    halved = [row for row in rows if "released_households" in row and "population" in row]
+    if not halved:
         return ""
-    released, homes = row["released_households"], row["population"]
-    part = "half of the fleet" if released == homes // 2 else "part of the homes"
-    return f"These figures are for a release of {part}, {released:,} of {homes:,} homes."
+    whose = "These figures"
+    if len(halved) < sum(bool(row["metrics"]) for row in rows):  # a file is attacked whole, unlike its control
+        whose = f"The figures under {', '.join(dict.fromkeys(row['defense'] for row in halved))}"
+    released, homes = halved[0]["released_households"], halved[0]["population"]
+    return f"{whose} are for a release of half of the fleet, {released:,} of {homes:,} homes."
 
 
 def leaks(rows: list[Row]) -> list[Row]:

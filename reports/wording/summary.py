@@ -133,5 +133,7 @@ def skipped(record: Record, labels: Labels) -> list[tuple[str, str, str]]:
 
 def data_facts(record: Record) -> list[tuple[str, Any]]:
     data = record["data"]
-    facts = {name: value for name, value in data.items() if name not in ("fingerprint", "quality") and value != {}}
+    facts = {
+        name: value for name, value in data.items() if name not in ("fingerprint", "quality", "credit") and value != {}
+    }
     return list((facts | data.get("quality", {})).items())

@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 import audit
-from audit import Results
+from audit import Defense, Results
+from audit.results import pictures
 from reports.heatmaps import heatmaps
 
 
@@ -44,6 +45,32 @@ def test_the_pictured_pump_runs_in_winter_too(first_day):
     options = {"attacks": "threshold", "households": 60, "days": 49, "interval_minutes": 60, "folds": 2}
     (drawn,), _ = heatmaps(audit.run(from_date=first_day, **options).record, 10**6)
     assert drawn.hours["found"] + drawn.hours["missed"] > 28
+
+
+class Reverses(Defense):
+    """Releases every home as it is, in another order."""
+
+    kind = "detached"
+
+    def apply(self, readings, noise, groups=None):
+        return readings.take(np.arange(len(readings))[::-1])
+
+
+def detached_pictures(seed):
+    options = {"households": 20, "days": 7, "interval_minutes": 60, "folds": 2, "seed": seed}
+    results = audit.run(attacks="presence", defenses=[Reverses], **options)
+    return results.record["pictures"][0]["heatmaps"], results.to_html()
+
+
+def test_a_detached_plug_in_is_never_pictured():
+    assert list(detached_pictures(0)[0]) == ["none"]
+
+
+def test_a_detached_picture_owes_nothing_to_the_audited_homes(monkeypatch):
+    monkeypatch.setattr(pictures, "is_built_in", lambda _: True)
+    (first, page), (second, _) = detached_pictures(0), detached_pictures(1)
+    assert first["Reverses"] == second["Reverses"]
+    assert "not this home, but one row that it makes from 20 simulated homes" in page
 
 
 def test_the_page_stays_under_3_mb_with_the_worst_pictures(grid):

@@ -176,6 +176,17 @@ def test_a_file_without_a_leak_says_what_was_ruled_out_and_what_to_do(homes, sai
             assert words in output
 
 
+def test_a_file_is_not_said_to_be_half_the_fleet_as_its_control_is():
+    control = {"defense": "none", "metrics": {"auc": None}, "released_households": 5, "population": 11}
+    note = findings.half_of_fleet([{"defense": "file", "metrics": {"auc": None}}, control])
+    assert note == "The figures under none are for a release of half of the fleet, 5 of 11 homes."
+
+
+def test_a_data_set_is_credited_on_the_first_screen(record, said):
+    record["data"]["credit"] = "By its makers, CC BY 4.0."
+    assert "By its makers, CC BY 4.0." in said(record)[0].partition("Recommendation")[0]
+
+
 def test_a_risk_far_below_zero_is_explained(record, said):
     row = next(row for row in record["results"] if row["defense"] == "Blank" and row["question"] == "locate")
     row["metrics"]["risk"] = {"value": -6.73, "low": -7, "high": -6}
@@ -194,7 +205,7 @@ def test_utility_lost_is_defined_and_is_the_same_in_table_and_chart(grid, said):
 
 
 def test_a_detached_release_has_its_own_measures_beside_those_of_real_halves(record, said):
-    habit = {"title": "Error in habit", "value": 0.25, "between_halves": 0.04, "note": ""}
+    habit = {"title": "Error in habit", "value": 0.25, "between_halves": 0.04, "note": "4% between real halves"}
     record["defenses"][2] |= {"kind": "detached", "utility": {"habit": habit}, "utility_note": "Outside the guarantee."}
     for output in said(record):
         assert re.search(r"25% ?\(?4% between real halves", output)
