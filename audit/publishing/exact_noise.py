@@ -1,5 +1,7 @@
 """The noise of a real release that has a guarantee, from OpenDP's exact samplers."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -14,7 +16,7 @@ from audit.errors import AuditError
 # A discrete Gaussian whose σ² is larger by this much is, to 1e-33 a value, a random rounding of the continuous
 # one (Peikert, 2010), so the analytic guarantee carries over.
 _ROUNDING_VARIANCE = 4.0
-_SAMPLES_AT_ONCE = 100_000
+_SAMPLES_AT_ONCE = 10_000  # a fraction of a second, so that the cores finish together and Ctrl-C is heard
 
 
 @cache
@@ -64,10 +66,12 @@ def _noised_kwh(kwh: Floats, mechanism: str, scale_kwh: float) -> Floats:
 
 
 def _noised(values: Ints, mechanism: str, scale: float) -> Ints:
+    """Nearly all the time goes to OpenDP's arithmetic in Rust, which releases the GIL, so threads use every core."""
     measurement, noisy = _measurement(mechanism, scale), values.astype(np.int64)
-    for start in range(0, len(noisy), _SAMPLES_AT_ONCE):
-        part = noisy[start : start + _SAMPLES_AT_ONCE]
-        part[:] = measurement(part)
+    parts = [noisy[start : start + _SAMPLES_AT_ONCE] for start in range(0, len(noisy), _SAMPLES_AT_ONCE)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for part, drawn in zip(parts, pool.map(measurement, parts), strict=True):
+            part[:] = drawn
     return noisy
 
 

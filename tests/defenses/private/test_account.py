@@ -94,3 +94,10 @@ def test_opendp_certifies_nearly_the_stated_epsilon():
     guarantee = PrivateDefense().guarantee(None)
     assert guarantee["mu"] == pytest.approx(0.1681, abs=1e-4)
     assert 0.6 < certified(guarantee)["household_epsilon"] < 0.7
+
+
+def test_exact_noise_drawn_on_several_threads_stays_with_its_values():
+    values = 1000 * np.arange(25_000).reshape(5, -1)
+    noise = ExactNoise().whole_gaussian(values, 10) - values
+    assert noise.std(1) == pytest.approx([10.2] * 5, rel=0.08)
+    assert abs(np.corrcoef(noise[0], noise[2])[0, 1]) < 0.1
