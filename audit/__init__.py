@@ -27,6 +27,7 @@ _HOMES = {
     "compare": "audit.results.results",
     "inspect": "audit.readers",
     "param": "audit.contracts",
+    "plan": "audit.planning.plan",
     "predict": "audit.models.prediction",
     "protect": "audit.publishing.protect",
     "read": "audit.readers",

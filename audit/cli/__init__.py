@@ -17,6 +17,7 @@ from audit.parameters import REQUIRED, Parametrised
 COMMANDS = {
     "run": "Run attacks against defenses, and say what still leaks.",
     "inspect": "Say how files of readings were understood, and their quality.",
+    "plan": "List what can be released with a proof, and with what error.",
     "protect": "Write the protected release.",
     "simulate": "Write simulated readings, labels and run times.",
     "train": "Fit an attack once and save it.",

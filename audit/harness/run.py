@@ -49,7 +49,7 @@ def run(**given: Any) -> Results:
         study, file = with_outside_release(study, options)
         defenses.append(file)
     if asked.suite == "release" and not asked.defenses:
-        defenses = fitting_candidates(study, defenses)
+        defenses = fitting_candidates(study, defenses, options.limits)
         options.defenses = tuple(defenses[1:])
     cells, skips = plan_cells(study, options, attacks, defenses)
     hopeless = cannot_hold(study, options, defenses[1:], skips) if options.require_holds else None

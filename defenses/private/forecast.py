@@ -16,6 +16,7 @@ from defenses.private.looks import Look
 from defenses.private.survey import Survey, take_survey, usual_sizes
 
 _SIMULATED_HOMES = 24
+_MOST_GROUPS = 200
 _BOUNDLESS_MU = 1e6
 _USUAL_BIAS_PART = 0.4  # of the variance that the error bars allow for clipping, which covers heavy tails too
 _MEAN_ERROR_SDS = math.sqrt(2 / math.pi)
@@ -30,6 +31,7 @@ def expected_error(first_day: date, days: int, slots: int, homes: Ints, mu: floa
     common = of_size[0] + sum(look.bias_variances(look.left_by(look.bound_kw))) * _USUAL_BIAS_PART
     of_size = np.zeros(1)
     if for_groups:
+        homes = np.sort(homes)[:: math.ceil(len(homes) / _MOST_GROUPS)]  # a sample forecasts as well as all
         look = Look(bands, survey, homes, mu * math.sqrt(for_groups), unlikeness, of_bands[0])
         of_size, of_bands = look.expected_variances()
     sds = np.sqrt(common + of_size + of_bands @ bands.lengths)

@@ -1,0 +1,1 @@
+"""`audit plan`: what can be released with a proof, and with what error, from public facts alone."""
