@@ -52,6 +52,32 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, ti
         dataset: Real public homes in place of files, fetched once.
     """
 
+def plan(*files: Any, data: Any = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, releases: int = 1, sizes: int | Sequence[int] = (), labels: Any = None, by: str | PathLike[str] | Sequence[str | PathLike[str]] = (), max_risk: float = 0.1, max_exposed: float = 0.01, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None, size: int | Sequence[int] = ()) -> dict[str, typing.Any]:
+    """The releases that hold by proof, each with its expected error and its command. They are alternatives.
+
+    Args:
+        data: Files or folders of readings, if at hand.
+        households: Number of homes, where there are no files.
+        days: Days in one release (all of the files').
+        interval_minutes: Interval of the readings (the files').
+        releases: Releases of these homes that must hold together.
+        sizes: Also plan random groups of this many homes; repeatable.
+        labels: CSV with household_id and the column that --by names.
+        by: Also plan a sum for each value in this column of --labels; repeatable.
+        max_risk: Highest risk that still holds.
+        max_exposed: Highest share of homes singled out that still holds.
+        timezone: Zone of wall-clock stamps, such as Europe/Vienna.
+        unit: Unit of the readings.
+        stamps: Which end of its interval a stamp marks.
+        date_order: Order of day and month.
+        column: Header of the column that holds the readings.
+        section: Read only this table or sheet of each file, counted from 1.
+        conflicts: What readings that disagree count as.
+        from_date: First day to use.
+        to_date: Last day to use.
+        dataset: Real public homes in place of files, fetched once.
+    """
+
 def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str], dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Score the homes in `files` or `data`, write the results into `out`, and return their summary.
 
