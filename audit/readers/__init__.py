@@ -28,9 +28,14 @@ def _bytes(fleet: Fleet) -> int:
     return 4 * len(fleet.ids) * fleet.days * fleet.slots
 
 
-def open_fleet(sources: Sequence[Any], options: FileOptions) -> tuple[Fleet, dict[str, Any]]:
-    """The homes in these files between --from and --to, sorted by id, and counts that describe their quality."""
-    fleet, found = _open(sources, options)
+def open_fleet(
+    sources: Sequence[Any], options: FileOptions, *, keeps_strays: bool = False
+) -> tuple[Fleet, dict[str, Any]]:
+    """The homes in these files between --from and --to, sorted by id, and counts that describe their quality.
+
+    Days that only a few homes have at the ends of the period are left out, unless `keeps_strays`.
+    """
+    fleet, found = _open(sources, options, None, keeps_strays)
     return fleet, found.tally.quality(fleet)
 
 
@@ -45,12 +50,14 @@ def open_public_fleet(sources: Sequence[Any], options: FileOptions, interval_min
         raise AuditError("A release under a guarantee needs --from and --to.")
     if interval_minutes < 1 or MINUTES_PER_DAY % interval_minutes:
         raise AuditError(f"--interval-minutes must divide a day, which {interval_minutes} does not.")
-    return _open(sources, options, interval_minutes)[0]
+    return _open(sources, options, interval_minutes, keeps_strays=True)[0]
 
 
-def _open(sources: Sequence[Any], options: FileOptions, public_interval: int | None = None) -> tuple[Fleet, Reading]:
+def _open(
+    sources: Sequence[Any], options: FileOptions, public_interval: int | None, keeps_strays: bool
+) -> tuple[Fleet, Reading]:
     with showing_private(False):
-        found = read_sources(sources, options, public_interval)
+        found = read_sources(sources, options, public_interval, keeps_strays=keeps_strays)
     fleet = found.fleet
     log.info("%s", found.summary())
     for note in found.notes:

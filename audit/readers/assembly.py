@@ -36,13 +36,13 @@ class _Pass(NamedTuple):
     tally: Tally
 
 
-def assemble(store: Store) -> tuple[SpilledFleet, Tally]:
+def assemble(store: Store, keeps_strays: bool) -> tuple[SpilledFleet, Tally]:
     """The homes that have readings, over the period and at the interval of most of them."""
     per_day = store.readings_per_day
     if not per_day.any():
         raise AuditError(_why_nothing(store))
     filled, connected = np.flatnonzero(per_day), shape.connected_days(per_day)
-    keeps_start, keeps_end = bool(store.options.from_date), bool(store.options.to_date)
+    keeps_start, keeps_end = keeps_strays or store.options.from_date, keeps_strays or store.options.to_date
     start, stop = filled[0] if keeps_start else connected.start, filled[-1] + 1 if keeps_end else connected.stop
     assembly = _Assembly(store, range(EARLIEST_DAY + start, EARLIEST_DAY + stop))
     done = assembly.at(None)
@@ -86,7 +86,8 @@ class _Assembly:
             raise Unclear(
                 f"The stamps span {spell_day(days[0])} to {spell_day(days[-1])}, past the limit of {MAX_SPAN_YEARS} "
                 "years. Choose a period with --from and --to.",
-                **{"from": spell_day(days[0]), "to": spell_day(days[0] + 365)},
+                from_date=spell_day(days[0]),
+                to_date=spell_day(days[0] + 365),
             )
         self.store, self.days, self.names = store, days, np.array(list(store.homes), object)
         self.axis = Axis((days.start - SPARE_DAYS) * MINUTES_PER_DAY, (len(days) + 2 * SPARE_DAYS) * MINUTES_PER_DAY)

@@ -12,13 +12,16 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 from audit.errors import AuditError
+from audit.readers.deflate64 import open_member
 from audit.readers.refusals import NoReadings, damaged, naming
 
 CHUNK_BYTES = 8 << 20
 MAX_LINE_BYTES = 32 << 20
 MAX_NESTING = 3
+_HEAD_BYTES = 20_000
 # An archive may unpack to the larger of these. Readings shrink 5 to 30 times.
 MAX_UNPACKED_BYTES = 256 << 20
 MAX_UNPACKED_RATIO = 200
@@ -30,11 +33,12 @@ _SIGNATURES = {
     b"\x1f\x8b": "gzip",
     b"\xd0\xcf\x11\xe0": "workbook",
 }
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_SUFFIXES = {".gz", ".zip", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".xml"}
+_SUFFIXES = {".gz", ".zip", ".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".xml", ".tsf"}
 
 
-_ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,12 @@ class Document:
             place = place.with_suffix("")
         return place.as_posix()
 
+    @property
+    def partitions(self) -> tuple[tuple[str, str], ...]:
+        """The columns that Hive's folder names hold, as in fuel=gas/."""
+        pairs = (unquote(folder).split("=", 1) for folder in self.place.parts[:-1] if "=" in folder)
+        return tuple((key, "" if value == _HIVE_NULL else value) for key, value in pairs)
+
     @cached_property
     def kind(self) -> str:
         with damaged(*_ARCHIVE_ERRORS), self.open() as file:
@@ -64,9 +74,10 @@ class Document:
             raise AuditError(f"It unpacks to over {self.max_bytes >> 20} MB, past the limit. Unpack it yourself first.")
 
     def chunks(self) -> Iterator[bytes]:
+        size = 0
         with damaged(*_ARCHIVE_ERRORS), self.open() as file:
             while chunk := file.read(CHUNK_BYTES if self.max_bytes else _to_line_end(file)):
-                self.check_size(file.tell())
+                self.check_size(size := size + len(chunk))
                 yield chunk
 
     def seekable(self) -> Any:
@@ -75,12 +86,19 @@ class Document:
 
     @cached_property
     def encoding(self) -> str:
+        start = next(self.chunks(), b"")
+        if start.isascii() and b"\0" not in start:
+            return "utf-8"
         import chardet
 
-        start = next(self.chunks(), b"")
         if encoding := chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=CHUNK_BYTES)["encoding"]:
             return encoding
         raise NoReadings("It is not a table, a NEM12 file or Green Button XML.")
+
+    @cached_property
+    def head(self) -> bytes:
+        """Enough of its text to tell the format."""
+        return next(self.utf8(), b"")[:_HEAD_BYTES]
 
     def utf8(self) -> Iterator[bytes]:
         chunks = self.chunks()
@@ -112,7 +130,10 @@ def _to_line_end(file: BinaryIO) -> int:
 
 
 def _hidden(place: PurePath) -> bool:
-    return any(part.startswith((".", "~$", "__MACOSX", "_SUCCESS", "_metadata", "_common")) for part in place.parts)
+    """What systems and data lakes keep for themselves. A user's own table may begin with an underscore."""
+    is_own = place.suffix.lower() in _SUFFIXES - {".parquet"}
+    reserved = [part for part in place.parts[: -1 if is_own else None] if part.startswith("_") and "=" not in part]
+    return bool(reserved) or any(part.startswith((".", "~$")) for part in place.parts)
 
 
 def documents_at(path: Path, place: PurePath | None = None) -> Iterator[Document]:
@@ -142,7 +163,7 @@ def _unpacked(document: Document, max_bytes: int, depth: int = 0) -> Iterator[Do
     if document.kind == "gzip":
         yield from _unpacked(replace(packed, open=partial(_gunzipped, document)), max_bytes, depth + 1)
     elif document.kind == "zip":
-        with damaged(*_ARCHIVE_ERRORS, ValueError):
+        with damaged(*_ARCHIVE_ERRORS):
             archive = zipfile.ZipFile(document.seekable())
         members = [each for each in archive.infolist() if not each.is_dir() and not _hidden(PurePath(each.filename))]
         total = sum(member.file_size for member in members) or 1
@@ -154,8 +175,10 @@ def _unpacked(document: Document, max_bytes: int, depth: int = 0) -> Iterator[Do
             inner = replace(
                 packed,
                 name=f"{document.name}/{member.filename}",
-                place=PurePath(document.home, member.filename) if len(members) > 1 else document.place,
-                open=partial(archive.open, member),
+                place=PurePath(document.home, member.filename)
+                if len(members) > 1 or "=" in member.filename
+                else document.place,
+                open=partial(open_member, archive, member),
                 named=document.named and len(members) == 1,
             )
             yield from _unpacked(inner, max(member.file_size, int(max_bytes * member.file_size / total)), depth + 1)

@@ -11,19 +11,27 @@ import numpy as np
 from audit.errors import AuditError
 from audit.readers.documents import Document
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
-from audit.readers.refusals import NoReadings, damaged
+from audit.readers.refusals import NoReadings, Unclear, damaged
 from audit.readers.stamps import interval_lengths
 from audit.readers.vocabulary import Meaning, Rank
 
 _UNITS = {"72": "Wh", "38": "W"}
 _VOLUME_UNITS = ("42", "119", "128", "169")
-_OTHER_COMMODITIES = ("7", "8", "9")
+# The codes of ESPI's ReadingType. An absent one counts as 0.
+_ELECTRICITY = ("0", "1", "2", "26")  # commodity
+_PLAIN_QUALIFIERS = ("0", "2", "12", "26")  # dataQualifier: none, average, normal, sum. The others are peaks and limits
+_COUNTERS = ("1", "2", "3", "9", "13", "14")  # accumulationBehaviour
+_SINGLE_PHASES = ("32", "33", "64", "65", "128", "129", "256", "257", "512", "513")
 _FLOWS = {
-    "19": Meaning("export"),
+    **dict.fromkeys(("0", "1", "8"), Meaning()),  # forward, or quadrants 1 and 4
+    **dict.fromkeys(("19", "10"), Meaning("export")),  # reverse, or quadrants 2 and 3
+    "15": Meaning("import", "quadrant 1", Rank.TARIFF),
+    "16": Meaning("export", "quadrant 2", Rank.TARIFF),
+    "17": Meaning("export", "quadrant 3", Rank.TARIFF),
+    "18": Meaning("import", "quadrant 4", Rank.TARIFF),
     "4": Meaning("net", rank=Rank.NET),
-    "20": Meaning(rank=Rank.LAST_RESORT),
-}  # the rest is import
-_COUNTERS = ("1", "2", "3", "9")
+    **dict.fromkeys(("20", "21"), Meaning(rank=Rank.LAST_RESORT)),  # forward plus reverse
+}
 _KINDS = ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
 
 
@@ -37,7 +45,7 @@ class _Entry:
     up: str
     related: list[str]
     fields: dict[str, str]
-    readings: np.ndarray  # start and duration in seconds, and value
+    readings: np.ndarray  # start and duration in seconds, value, the block's start and the place in it
 
     def owns(self, other: "_Entry") -> bool:
         return bool({other.link, other.up} & set(self.related)) or (
@@ -74,15 +82,16 @@ def _elements(document: Document) -> Iterator[Any]:
 
 
 def _readings(element: Any) -> np.ndarray:
-    found = (_fields(reading) for reading in element.iter("{*}IntervalReading"))
+    rows = []
+    for block in element.iter("{*}IntervalBlock"):
+        block_start = block.findtext("{*}interval/{*}start")
+        for place, each in enumerate(map(_fields, block.iter("{*}IntervalReading"))):
+            cells = each.get("start"), each.get("duration") or 0, each.get("value"), block_start
+            rows.append([*("nan" if cell in (None, "") else cell for cell in cells), place])
     try:
-        rows = [(each["start"], each.get("duration") or "0", each.get("value") or "nan") for each in found]
-        readings = np.array(rows, np.float64).reshape(-1, 3)
-    except (KeyError, ValueError):
-        readings = np.full((1, 3), np.nan)
-    if not (np.abs(readings[:, :2]) < 1e14).all():
-        raise AuditError("An IntervalReading has no start, or has text where a number belongs.")
-    return readings
+        return np.array(rows, np.float64).reshape(-1, 5)
+    except ValueError:
+        raise AuditError("An IntervalReading has text where a number belongs.") from None
 
 
 def _entries(document: Document) -> dict[str, list[_Entry]]:
@@ -96,7 +105,7 @@ def _entries(document: Document) -> dict[str, list[_Entry]]:
         for kind in _KINDS:
             if (content := element.find(f".//{{*}}{kind}")) is not None:
                 is_block = kind == "IntervalBlock"
-                readings = _readings(element) if is_block else np.empty((0, 3))
+                readings = _readings(element) if is_block else np.empty(0)
                 entries[kind].append(
                     _Entry(
                         own, up, list(filter(None, links["related"])), {} if is_block else _fields(content), readings
@@ -148,23 +157,41 @@ def read_green_button(document: Document, store: Store) -> list[str]:
 
 def _not_electricity(point: _Entry | None, fields: dict[str, str]) -> str | None:
     is_other_service = point and point.fields.get("kind") not in (None, "", "0")
-    if is_other_service or fields.get("commodity") in _OTHER_COMMODITIES or fields.get("uom") in _VOLUME_UNITS:
+    if is_other_service or (fields.get("commodity") or "0") not in _ELECTRICITY or fields.get("uom") in _VOLUME_UNITS:
         return "gas or water"
-    return "reactive energy or other quantities" if fields.get("uom") not in (None, "", *_UNITS) else None
+    if (fields.get("dataQualifier") or "0") not in _PLAIN_QUALIFIERS:
+        return "peak demand"
+    is_active = fields.get("uom") in (None, "", *_UNITS) and (fields.get("flowDirection") or "0") in _FLOWS
+    return None if is_active else "reactive energy or other quantities"
+
+
+def _meaning(fields: dict[str, str]) -> Meaning:
+    meaning = _FLOWS[fields.get("flowDirection") or "0"]._replace(
+        register=fields.get("accumulationBehaviour") in _COUNTERS
+    )
+    parts = [f"{key} {number}" for key in ("tou", "cpp", "consumptionTier") if (number := _whole(fields, key, 999))]
+    parts += [f"phase {fields['phase']}"] if fields.get("phase") in _SINGLE_PHASES else []
+    return meaning._replace(part=" ".join([meaning.part, *parts]).strip(), rank=Rank.TARIFF) if parts else meaning
 
 
 def _store(home: int, fields: dict[str, str], readings: np.ndarray, store: Store) -> str:
     if not (unit := _UNITS.get(fields.get("uom", "")) or store.options.unit):
-        raise AuditError("It has no ReadingType to give the unit. Give --unit kWh, Wh, kW or W.")
-    is_register = fields.get("accumulationBehaviour") in _COUNTERS
-    meaning = _FLOWS.get(fields.get("flowDirection", ""), Meaning())._replace(register=is_register)
-    offset = _whole(fields, "tzOffset", 14 * 3600) // 60
+        raise Unclear("It has no ReadingType to say whether its readings are in kWh, Wh, kW or W.", unit="Wh")
+    starts, durations, values, block_starts, places = readings.T
+    # Without a timePeriod, readings follow one another from the start of their block.
+    usual = _whole(fields, "intervalLength", 10**9)
+    starts = np.where(np.isnan(starts), block_starts + places * (usual or np.nan), starts)
+    durations = np.where(durations > 0, durations, usual)
+    if not (np.abs([starts, durations]) < 1e14).all():
+        raise AuditError("An IntervalReading has no start, and no intervalLength gives it one.")
+    meaning, offset = _meaning(fields), _whole(fields, "tzOffset", 14 * 3600) // 60
     clock = store.clock("Green Button", offset)
     clock.saw(offset)
-    starts, lengths = np.round(readings[:, :2].T / 60).astype(np.int64)
-    values = readings[:, 2] * KWH_PER_UNIT[unit] * 10.0 ** _whole(fields, "powerOfTenMultiplier", 12)
-    records = Records(home, starts, values, 0 if is_register else interval_lengths(lengths))
-    store.add(Channel(meaning, clock, unit in POWER_UNITS, not is_register), records)
+    minutes, seconds = np.divmod(np.round(starts).astype(np.int64) + 30, 60)
+    lengths = 0 if meaning.register else interval_lengths(np.round(durations / 60).astype(np.int64))
+    kwh = values * KWH_PER_UNIT[unit] * 10.0 ** _whole(fields, "powerOfTenMultiplier", 12)
+    records = Records(home, minutes, kwh, lengths, seconds=(seconds - 30).astype(np.int8))
+    store.add(Channel(meaning, clock, unit in POWER_UNITS, not meaning.register), records)
     return f"{meaning} in {unit}"
 
 

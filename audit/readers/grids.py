@@ -1,10 +1,9 @@
-"""CSV, workbooks, Parquet and DataFrames alike as batches of Arrow columns, before any cell is understood."""
+"""CSV, workbooks and DataFrames alike as batches of Arrow columns, before any cell is understood."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -34,6 +33,7 @@ class Grid:
     header: tuple[str, ...] | None = None  # None where it is one of the rows
     title: str = ""  # of a sheet
     delimiter: str = ""
+    date_order: str | None = None  # where the format fixes it
 
 
 def widened(batch: Batch, width: int) -> Batch:
@@ -45,13 +45,9 @@ def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def grids_of(document: Document) -> list[Grid]:
-    if document.kind == "parquet":
-        return [_parquet(document)]
-    if document.kind in ("zip", "workbook"):
-        return _sheets(document)
+def csv_grid(document: Document) -> Grid:
     delimiter = delimiter_of(next(document.lines(), b""))
-    return [Grid("CSV", lambda: map_in_threads(partial(_cells, delimiter), document.lines()), delimiter=delimiter)]
+    return Grid("CSV", lambda: map_in_threads(partial(_cells, delimiter), document.lines()), delimiter=delimiter)
 
 
 def delimiter_of(chunk: bytes) -> str:
@@ -66,8 +62,11 @@ def delimiter_of(chunk: bytes) -> str:
 
 def csv_rows(chunk: bytes, delimiter: str) -> list[list[str]]:
     text = io.StringIO(chunk.decode(errors="replace"), newline="")
-    with damaged(csv.Error):
+    try:
         return list(csv.reader(text, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        limit = f"{csv.field_size_limit():,} characters, past the limit"
+        raise AuditError(f"A line has a cell of over {limit}, or a quotation mark that is never closed.") from None
 
 
 def _cells(delimiter: str, chunk: bytes) -> Batch:
@@ -116,12 +115,12 @@ def _padded(rows: Sequence[Sequence[Any]]) -> Batch:
     return _rectangle(text.getvalue().encode(), ",", width)
 
 
-def _sheets(document: Document) -> list[Grid]:
+def sheet_grids(document: Document) -> list[Grid]:
     from python_calamine import CalamineError, load_workbook
 
     def batches(sheet: Any) -> Iterator[Batch]:
         rows = ([_cell_text(cell) for cell in row] for row in sheet.iter_rows())
-        while some := list(islice(rows, _batch_rows(sheet.width))):
+        while some := list(islice(rows, batch_rows(sheet.width))):
             yield _padded(some)
 
     with damaged(CalamineError, OSError), load_workbook(io.BytesIO(b"".join(document.chunks()))) as book:
@@ -141,32 +140,7 @@ def _cell_text(cell: Any) -> str:
     return str(cell)
 
 
-def _parquet(document: Document) -> Grid:
-    from pyarrow.parquet import ParquetFile
-
-    errors = (pa.ArrowException, OSError, ValueError)
-    with damaged(*errors), ParquetFile(source := document.seekable()) as file:
-        schema, groups = file.schema_arrow, file.num_row_groups
-    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-
-    def decoded() -> Iterator[Batch]:
-        with damaged(*errors), ParquetFile(source, read_dictionary=text, buffer_size=1 << 16, pre_buffer=False) as file:
-            for group in range(groups):
-                for batch in file.iter_batches(_batch_rows(len(schema)), [group], use_threads=False):
-                    yield batch.columns
-
-    return Grid("Parquet", lambda: _prefetched(decoded()), tuple(schema.names))
-
-
-def _prefetched(batches: Iterator[Batch]) -> Iterator[Batch]:
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = pool.submit(next, batches, None)
-            yield batch
-
-
-def _batch_rows(width: int) -> int:
+def batch_rows(width: int) -> int:
     return max(256, BATCH_CELLS // max(1, width))
 
 
@@ -187,7 +161,7 @@ def frame_grid(frame: Any) -> Grid:
         return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
     def batches() -> Iterator[Batch]:
-        size = _batch_rows(len(columns))
+        size = batch_rows(len(columns))
         return ([arrow(column.iloc[at : at + size]) for column in columns] for at in range(0, len(frame), size))
 
     return Grid("DataFrame", batches, (*(clean(level.name) for level in levels), *names))

@@ -4,7 +4,7 @@ from typing import Any
 
 from audit.data.readings import Ids, Ints
 from audit.errors import AuditError
-from audit.readers.documents import naming
+from audit.readers.refusals import naming
 from audit.readers.truth import _matched, _name_of, _rows
 from audit.readers.vocabulary import plain
 

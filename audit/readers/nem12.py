@@ -21,6 +21,7 @@ from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning, Rank, clean, unit_in
 
 _BATCH_DAYS = 5000
+_MARKET_OFFSET_MINUTES = 600  # all year, in every state but Western Australia, which writes its own time
 _DIRECTIONS = {"E": "import", "B": "export"}  # the market's own words are the reverse, as seen from the grid
 _RECORD_TYPES = ("100", "200", "250", "300", "400", "500", "550", "900")
 _QUALITY = re.compile(r"[AEFNSV]\d{0,2}", re.IGNORECASE)
@@ -37,6 +38,7 @@ class _Stream(NamedTuple):
     suffix: str
     kwh_per_unit: float
     length: int
+    is_required: bool  # other channels run beside it, so none of them stands in where it is null
 
 
 @dataclass
@@ -90,7 +92,7 @@ def _stream(record: list[str], store: Store) -> _Stream | None:
         return None
     if unit not in ("Wh", "kWh", "MWh"):
         raise AuditError(f"The channel {suffix[:4]} is in {record[7][:8]!r}, not in Wh, kWh or MWh.")
-    return _Stream(suffix, KWH_PER_UNIT[unit], int(record[8]))
+    return _Stream(suffix, KWH_PER_UNIT[unit], int(record[8]), sum(map(record[2].upper().count, _DIRECTIONS)) > 1)
 
 
 def _day(record: list[str], home: int, length: int) -> _Day:
@@ -105,7 +107,7 @@ def _day(record: list[str], home: int, length: int) -> _Day:
         values = np.array(cells, np.float64)
     except ValueError:
         values = np.array([parse_number(cell.strip(), "," if "," in cell else ".") for cell in cells])
-    if quality.upper() == "N":
+    if quality.upper().startswith("N"):
         values[:] = np.nan
     # Spreadsheets write the time of the update as 2.02408E+13.
     time = (
@@ -120,7 +122,7 @@ def _flag_part(record: list[str], day: _Day) -> None:
     first, last, quality = [*map(str.strip, record[1:4]), "", "", ""][:3]
     if not (first.isdecimal() and last.isdecimal() and 1 <= int(first) <= int(last) <= len(day.values) and quality):
         raise AuditError("A 400 record does not name intervals of its day and their quality.")
-    if quality.upper() == "N":
+    if quality.upper().startswith("N"):
         day.values[int(first) - 1 : int(last)] = np.nan
 
 
@@ -152,13 +154,16 @@ def read_nem12(document: Document, store: Store) -> list[str]:
 
 
 def _store_days(stream: _Stream, days: list[_Day], store: Store) -> None:
-    count = MINUTES_PER_DAY // stream.length
+    count, clock = MINUTES_PER_DAY // stream.length, store.clock("NEM12")
+    offset = _MARKET_OFFSET_MINUTES if store.zone and store.zone.key != "Australia/Perth" else 0
+    if offset:
+        clock.saw(offset)
     records = Records(
         np.repeat([day.home for day in days], count),
-        np.add.outer([day.minute for day in days], stream.length * np.arange(count)).ravel(),
+        np.add.outer([day.minute - offset for day in days], stream.length * np.arange(count)).ravel(),
         np.concatenate([day.values for day in days]) * stream.kwh_per_unit,
         stream.length,
         np.repeat([day.updated for day in days], count),
     )
     meaning = Meaning(_DIRECTIONS[stream.suffix[0]], stream.suffix, Rank.TARIFF)
-    store.add(Channel(meaning, store.clock("NEM12"), is_per_interval=True), records)
+    store.add(Channel(meaning, clock, is_per_interval=True, is_required=stream.is_required), records)

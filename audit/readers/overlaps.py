@@ -41,12 +41,41 @@ def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesRea
         if len(parts) > 1:
             records = reader.without_repeats(Records.joined(parts))
             records = records.where(~np.isnan(records.values))
+        if meaning.direction == "net" and len(records.values):
+            records = _beside(records, kept, standing)
         for better, its_meaning, its_records in kept:
             if better != standing and len(records.values) and _includes(its_meaning, meaning):
                 records = records.where(~_repeated(its_records, records, better, standing, reader.axis))
         if len(records.values):
             kept.append((standing, meaning, records))
     return [(meaning, records) for _, meaning, records in kept] + gaps
+
+
+def _beside(net: Records, kept: list[tuple[_Standing, Meaning, Records]], standing: _Standing) -> Records:
+    """Net readings beside one direction alone give the other. Export is added back, so that it counts once."""
+    drawn, fed_in = (
+        _at(net, [each for _, meaning, each in kept if meaning.direction == way]) for way in ("import", "export")
+    )
+    is_implied = np.isnan(fed_in) & (drawn > net.values) & (net.values < 0)
+    if is_implied.any():
+        kept.append(
+            (standing, Meaning("export", rank=Rank.NET), net._replace(values=drawn - net.values).where(is_implied))
+        )
+    return net._replace(values=net.values + np.abs(np.nan_to_num(fed_in)))
+
+
+def _at(records: Records, others: list[Records]) -> np.ndarray:
+    """The sum of the other series in the intervals of these records, or NaN where they have nothing."""
+    sums, counts = np.zeros((2, len(records.values)))
+    for other in others:
+        rows = (records.minutes.searchsorted(other.minutes, "right") - 1).clip(0)
+        within = records.where(rows)
+        is_within = (within.minutes <= other.minutes) & (
+            other.minutes + other.lengths <= within.minutes + within.lengths
+        )
+        sums += np.bincount(rows, other.values * is_within, len(sums))
+        counts += np.bincount(rows, is_within, len(sums))
+    return np.where(counts > 0, sums, np.nan)
 
 
 def _includes(better: Meaning, other: Meaning) -> bool:

@@ -80,9 +80,12 @@ class Store:
 
     options: FileOptions
     is_public: bool = False
+    most_records: float = np.inf
     homes: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     passed_over: set[str] = field(default_factory=set)  # kinds of numbers that are not readings
+    directions: dict[object, str] = field(default_factory=dict)  # of words that go either way, settled once a layout
+    likely_direction: str | None = None  # by their values, for as long as all tables seem to be export
 
     def __post_init__(self) -> None:
         first, last = self.options.from_date, self.options.to_date
@@ -109,6 +112,8 @@ class Store:
         if not len(records.values):
             return None
         self.counts["records"] += len(records.values)
+        if self.counts["records"] > self.most_records:
+            raise AuditError("There are more readings than a trial takes.")
         first, last = int(records.minutes.min()), int(records.minutes.max())
         start, stop = self.period[0] - 2 * MINUTES_PER_DAY, self.period[1] + 2 * MINUTES_PER_DAY  # zones and ends shift
         if first < start or last > stop:

@@ -19,11 +19,25 @@ class Unclear(AuditError):
 
     def __init__(self, problem: str, **hints: str) -> None:
         super().__init__(problem)
-        self.hints = hints
+        self.problem, self.hints = problem, hints
+
+    def add(self, further: "Unclear") -> None:
+        """Take in what is still open once these hints are given. It is raised if it has no new hint."""
+        if further.hints.keys() <= self.hints.keys():
+            raise further
+        self.args, self.hints = (f"{self.args[0]} {further.problem}",), self.hints | further.hints
 
     def __str__(self) -> str:
-        words = [word for name, value in self.hints.items() for word in (f"--{name.replace('_', '-')}", value)]
+        words = [
+            word
+            for name, value in self.hints.items()
+            for word in (f"--{name.removesuffix('_date').replace('_', '-')}", value)
+        ]
         return f"{self.args[0]} For example: {shlex.join(words)}"
+
+
+class UnclearTime(Unclear, NoReadings):
+    """A file has numbers that could be stamps, and no others."""
 
 
 def private(text: str) -> str:
@@ -38,6 +52,8 @@ def showing_private(is_shown: bool) -> Iterator[None]:
         yield
     except AuditError as error:
         error.args = (re.sub(f"{_PRIVATE_MARK}(.*?){_PRIVATE_MARK}", r"\1" * is_shown, error.args[0]),)
+        if isinstance(error, Unclear) and not is_shown:  # a cell that looks like a channel may yet be a home
+            error.hints = {name: re.sub("=.*", "=VALUE", value) for name, value in error.hints.items()}
         raise
 
 

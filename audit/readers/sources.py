@@ -15,18 +15,21 @@ from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.assembly import assemble, assemble_public
 from audit.readers.documents import Document, documents_at
+from audit.readers.eiep import eiep_grid, is_eiep
 from audit.readers.green_button import is_xml, read_green_button
-from audit.readers.grids import Grid, frame_grid, grids_of
+from audit.readers.grids import Grid, csv_grid, frame_grid, sheet_grids
 from audit.readers.nem12 import is_nem12, read_nem12
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.refusals import NoReadings, naming
+from audit.readers.refusals import NoReadings, Unclear, naming
 from audit.readers.spill import SpilledFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
-from audit.readers.tables.sections import Preamble
-from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, word
+from audit.readers.tables.preamble import Preamble
+from audit.readers.tsf import is_tsf, tsf_grid
+from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, unit_in, word
 
+_TRIAL_RECORDS = 2_000_000
 _COUNT_NOTES = {
     "skipped_files": "Files without readings, passed over: {count}.",
     "stray_days": "Stray days outside the period of nearly all homes, left out: {count}. --from and --to keep them.",
@@ -34,6 +37,8 @@ _COUNT_NOTES = {
     "summed_households": "Homes with finer readings, summed to {interval} minutes: {count}. Audit them apart as well.",
     "monthly": "Readings that cover more than a day, left out: {count}.",
     "conflicts": "Readings that contradict another, counted as missing: {count}.",
+    "beyond_the_day": "Readings whose slot lies beyond the end of its day, left out: {count}.",
+    "unknown_columns": "Columns of numbers that were not understood, left out: {count}. See `audit inspect`.",
     "off_grid": "Stamps moved to the nearest slot: {count}.",
     "empty_households": "Homes without a reading in the period, left out: {count}.",
 }
@@ -86,6 +91,17 @@ def _parts(sources: Sequence[Any], options: FileOptions) -> list[Any]:
     return documents + [source for source in sources if not is_path(source)]
 
 
+def grids_of(document: Document) -> list[Grid]:
+    """The tables in a file, whatever its format."""
+    if document.kind == "parquet":
+        from audit.readers.parquet import parquet_grid
+
+        return [parquet_grid(document)]
+    if document.kind != "text":
+        return sheet_grids(document)
+    return [(tsf_grid if is_tsf(document.head) else eiep_grid if is_eiep(document.head) else csv_grid)(document)]
+
+
 def _all_grids(parts: Sequence[Any]) -> Iterator[Grid]:
     for part in parts:
         with suppress(AuditError):  # it is raised again when that part's turn comes
@@ -93,9 +109,32 @@ def _all_grids(parts: Sequence[Any]) -> Iterator[Grid]:
                 yield from [frame_grid(part)] if is_frame(part) else grids_of(part)
 
 
-def read_sources(sources: Sequence[Any], options: FileOptions, public_interval: int | None = None) -> Reading:
+def read_sources(
+    sources: Sequence[Any], options: FileOptions, public_interval: int | None = None, *, keeps_strays: bool = False
+) -> Reading:
     """With `public_interval`, in minutes, the fleet's shape is stated and not inferred."""
-    store, parts = Store(options, is_public=public_interval is not None), _parts(sources, options)
+    parts = _parts(sources, options)
+    try:
+        return _read(parts, Store(options, is_public=public_interval is not None), public_interval, keeps_strays)
+    except Unclear as unclear:
+        _add_further_hints(unclear, parts, options, public_interval)
+        raise
+
+
+def _add_further_hints(unclear: Unclear, parts: list[Any], options: FileOptions, public_interval: int | None) -> None:
+    """Tries the hints on the first readings, so that one message can hold all that the user has to decide."""
+    given = {name: getattr(options, name) for name in FileOptions.params if getattr(options, name) is not None}
+    with suppress(AuditError):  # the trial is over, or the file has a fault that no hint mends
+        while True:
+            store = Store(FileOptions(**given | unclear.hints), public_interval is not None, _TRIAL_RECORDS)
+            try:
+                _read(parts, store, public_interval)
+                return
+            except Unclear as further:
+                unclear.add(further)
+
+
+def _read(parts: list[Any], store: Store, public_interval: int | None, keeps_strays: bool = False) -> Reading:
     reader, files, skipped = TableReader(store, partial(_all_grids, parts)), [], []
     for number, part in enumerate(parts, 1):
         name = part.name if isinstance(part, Document) else f"{type(part).__name__} {number}"
@@ -110,11 +149,23 @@ def read_sources(sources: Sequence[Any], options: FileOptions, public_interval: 
         raise skipped[0]
     store.close()
     with naming(files[0]["name"] if len(parts) == 1 else ""):
-        fleet, tally = assemble_public(store, public_interval) if public_interval else assemble(store)
+        _check_some_drawn(store)
+        fleet, tally = assemble_public(store, public_interval) if public_interval else assemble(store, keeps_strays)
     tally.counts.update(files=len(parts) - len(skipped), skipped_files=len(skipped))
     tally.counts.update(store.counts)
     notes = list(_notes(store, tally, MINUTES_PER_DAY // fleet.slots))
     return Reading(fleet, tally, files, notes, [f"Passed over {error}" for error in skipped[:10]])
+
+
+def _check_some_drawn(store: Store) -> None:
+    """A table that comes out as export alone is more likely misread than about roofs."""
+    options = store.options
+    is_stated = options.direction or options.export_column or options.export_rows
+    if store.likely_direction and not is_stated:
+        raise Unclear(
+            "By its words all of it is fed in, and nothing drawn. Say if it is import or export.",
+            direction=store.likely_direction,
+        )
 
 
 def _notes(store: Store, tally: Tally, interval: int) -> Iterator[str]:
@@ -138,33 +189,25 @@ def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, 
         _store_readings(part, reader.store)
         return [{"format": "Readings", "columns": [], "channels": ["net in kWh"], "notes": []}]
     if is_frame(part):
-        return _read_grids([frame_grid(part)], Preamble(spare_id), reader)
+        return reader.read([(frame_grid(part), Preamble(spare_id))])
     if part.kind == "text":
-        head = next(part.utf8(), b"")
-        if not head.strip():
+        if not part.head.strip():
             raise NoReadings("It is empty.")
         for name, fits, read in (("Green Button XML", is_xml, read_green_button), ("NEM12", is_nem12, read_nem12)):
-            if fits(head):
+            if fits(part.head):
                 return [{"format": name, "columns": [], "channels": read(part, reader.store), "notes": []}]
-    partitions = [folder.split("=", 1) for folder in part.place.parts[:-1] if "=" in folder]  # as in household_id=7/
-    home = next((value for key, value in partitions if word(key, *ID_CONCEPTS)), part.home)
-    return _read_grids(grids_of(part), Preamble(home), reader)
+    # Folders of a data lake part one home's readings by time and channel.
+    owners = [value for key, value in part.partitions if not word(key, "time", "attribute", "channel")]
+    home = "/".join(owners or ["1"]) if part.partitions else part.home
+    return reader.read(_titled(grids_of(part), Preamble(home, partitions=part.partitions)))
 
 
-def _read_grids(grids: Sequence[Grid], preamble: Preamble, reader: TableReader) -> list[dict[str, Any]]:
-    """A workbook's sheets belong to one home, unless their titles name others. Those without readings are notes."""
-    understood, errors = [], []
-    has_directions = len(grids) > 1 and any(word(grid.title, "import") for grid in grids)
+def _titled(grids: Sequence[Grid], preamble: Preamble) -> Iterator[tuple[Grid, Preamble]]:
+    """A workbook's sheets belong to one home, unless their titles name others."""
     for grid in grids:
         is_home = METERING_POINT.search(grid.title) or (len(grids) > 1 and word(grid.title, *ID_CONCEPTS))
-        own = preamble._replace(home=grid.title if is_home else preamble.home, channel=grid.title * has_directions)
-        try:
-            understood += reader.read(grid, own)
-        except NoReadings as error:
-            errors.append(error)
-    if not understood:
-        raise errors[0] if errors else NoReadings("It is empty.")
-    return understood
+        home = grid.title if is_home else preamble.home
+        yield grid, preamble._replace(home=home, channel=grid.title * (len(grids) > 1), title_unit=unit_in(grid.title))
 
 
 def _store_readings(readings: Readings, store: Store) -> None:

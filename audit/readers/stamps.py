@@ -13,20 +13,22 @@ import pyarrow as pa
 from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.readers.cells import Memo, as_mask, is_text
+from audit.readers.refusals import Unclear
 from audit.readers.vocabulary import VOCABULARY, plain
 
 EPOCH = datetime(1970, 1, 1)
 NONE = -(2**40)  # stands for a part that a stamp does not have
-AMBIGUOUS_DATES = "Its dates could be day first or month first. Give --date-order dmy or mdy."
 _ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
 _TIME = re.compile(
-    r"(?:T|(?<![\d+]))(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]m\b))(?![\d:])"
+    r"(?:T|(?<![\d+]))(?P<hour>\d\d?)[ab]?"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?|(?= ?[ap]m\b))(?![\d:])"
     r"\s*(?P<half>[ap](?=\.?m\b))?(?:\.?m\b\.?|uhr|h\b)?"
     rf"\s*(?:(?:utc|gmt)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?$|(?P<zone>{'|'.join(VOCABULARY['zones'])})$)?",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"\s+(?:-|to|bis)\s+|\s*[–—]\s*|(?<=^\d\d:\d\d)-|(?<=^\d:\d\d)-|(?<=[./]\d{4} \d\d:\d\d)-(?=\d\d:)")
-_COMPACT = re.compile(r"((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)?(Z?)")
+_COMPACT = re.compile(r"((?:19|20)\d{6})[T ]?(\d\d)(\d\d)?(\d\d)?(Z?)")
+_DOTTED_TIME = re.compile(r"(?<=[\d.][ T])(\d\d?)[.h](\d\d)(?:\.(\d\d))?$")  # after a date: 18.30 or 18h30
 _SERIAL_DAY_OF_1970 = 25569
 _UNITS_PER_MINUTE = {"s": 60, "ms": 60 * 10**3, "us": 60 * 10**6, "ns": 60 * 10**9}
 
@@ -37,6 +39,11 @@ class Written(NamedTuple):
     date: str
     minute: int = NONE  # of the day
     offset: int = NONE
+    second: int = 0  # from that minute, which is the nearest
+
+
+def unclear_dates() -> Unclear:
+    return Unclear("Its dates could be day first (dmy) or month first (mdy).", date_order="dmy")
 
 
 def minutes_of(day: date) -> int:
@@ -53,39 +60,40 @@ def spell_day(day: int) -> str:
 
 def split_stamp(text: str) -> Written:
     text = re.sub(r"^1899-12-3[01][ T]|\[[\w/]+\]$", "", text)  # a spreadsheet's date for a bare time; a zone's name
-    if found := _COMPACT.fullmatch(text):
+    if (found := _COMPACT.fullmatch(text)) and dates_in(found[1]):
         text = "{} {}:{}:{}{}".format(*found.groups("00"))
     elif re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{12,13}|\d{16}|\d{19}", text):  # seconds since 1970, or finer
-        seconds = int(text[:-3] if len(text) == 12 and text.isdigit() else re.split("[.,]", text)[0][:10])
-        return _counted(round(seconds / 60), 0)
+        return _counted(int(text[:-3] if len(text) == 12 and text.isdigit() else re.split("[.,]", text)[0][:10]), 0)
     elif re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text):  # a spreadsheet's count of days
-        return _counted(round((float(text.replace(",", ".")) - _SERIAL_DAY_OF_1970) * MINUTES_PER_DAY), NONE)
+        return _counted(round((float(text.replace(",", ".")) - _SERIAL_DAY_OF_1970) * 60 * MINUTES_PER_DAY), NONE)
+    elif (found := _DOTTED_TIME.search(text)) and dates_in(text[: found.start() - 1]):
+        text = text[: found.start()] + ":".join(found.groups("00"))
     if not (found := _TIME.search(text)):
         return Written(text)
-    minute = _minute_of_day(*found.group("hour", "minute", "second", "half"))
+    second = _second_of_day(*found.group("hour", "minute", "second", "half"))
+    if second is None:
+        return Written(text)
     offset = VOCABULARY["zones"][found["zone"].lower()] if found["zone"] else NONE
     if found["sign"]:
         offset = int(found["sign"] + "1") * (60 * int(found["hours"]) + int(found["minutes"] or 0))
-    return (
-        Written(text)
-        if minute is None
-        else Written((text[: found.start()] + text[found.end() :]).strip(" ,"), minute, offset)
-    )
+    minute, second = divmod(second + 30, 60)
+    return Written((text[: found.start()] + text[found.end() :]).strip(" ,"), minute, offset, second - 30)
 
 
-def _counted(minutes: int, offset: int) -> Written:
+def _counted(seconds: int, offset: int) -> Written:
+    minutes, second = divmod(seconds + 30, 60)
     days, minute = divmod(minutes, MINUTES_PER_DAY)
-    return Written((EPOCH + timedelta(days)).date().isoformat(), minute, offset)
+    return Written((EPOCH + timedelta(days)).date().isoformat(), minute, offset, second - 30)
 
 
 @lru_cache(4096)
-def _minute_of_day(hour: str, minute: str | None, second: str | None, half: str | None) -> int | None:
+def _second_of_day(hour: str, minute: str | None, second: str | None, half: str | None) -> int | None:
     if (hour, minute) == ("24", "00"):
-        return MINUTES_PER_DAY
+        return 60 * MINUTES_PER_DAY
     with suppress(ValueError):
         text = f"{hour} {minute or 0} {second or 0}"
         time = datetime.strptime(f"{text} {half}m", "%I %M %S %p") if half else datetime.strptime(text, "%H %M %S")
-        return 60 * time.hour + time.minute + (time.second >= 30)
+        return 3600 * time.hour + 60 * time.minute + time.second
     return None
 
 
@@ -176,6 +184,7 @@ class Stamps(NamedTuple):
     ends: np.ndarray | None = None  # of ranges, in minutes from the start
     has_2400: bool = False
     zone: str | None = None  # the name that a typed column carries
+    seconds: Any = 0
 
 
 class StampReader:
@@ -194,18 +203,18 @@ class StampReader:
                 self.is_iso = False
         if pa.types.is_timestamp(column.type):
             return typed_stamps(column)
-        minutes, offsets, ends, midnight = self.parse(column).T
-        return Stamps(minutes, _if_any(offsets), _if_any(ends), bool(midnight.any()))
+        minutes, offsets, ends, midnight, seconds = self.parse(column).T
+        return Stamps(minutes, _if_any(offsets), _if_any(ends), bool(midnight.any()), seconds=_if_not_whole(seconds))
 
-    def _parts(self, text: str) -> tuple[int, int, int, bool]:
+    def _parts(self, text: str) -> tuple[int, int, int, bool, int]:
         if not text:
-            return NONE, NONE, NONE, False
+            return NONE, NONE, NONE, False, 0
         first, *others = split_range(text)
         start = self._minutes(first, text)
         end = self._minutes(others[0]._replace(date=others[0].date or first.date), text) - start if others else NONE
         if others and NONE not in (first.offset, others[0].offset):
             end += first.offset - others[0].offset
-        return start, first.offset, end, first.minute == MINUTES_PER_DAY
+        return start, first.offset, end, (first.minute, first.second) == (MINUTES_PER_DAY, 0), first.second
 
     def _minutes(self, stamp: Written, text: str) -> int:
         days = dates_in(stamp.date) if stamp.date else dict.fromkeys(_ORDERS, 0)
@@ -225,14 +234,23 @@ def _if_any(parts: np.ndarray) -> np.ndarray | None:
     return None if (parts == NONE).all() else parts
 
 
+def _if_not_whole(seconds: np.ndarray) -> Any:
+    return seconds.astype(np.int8) if seconds.any() else 0
+
+
 def typed_stamps(column: pa.Array) -> Stamps:
     per_minute, zone = _UNITS_PER_MINUTE[column.type.unit], column.type.tz
-    minutes = np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset) + per_minute // 2
-    minutes //= per_minute
+    ticks = np.frombuffer(column.buffers()[1], np.int64, len(column), 8 * column.offset)
+    minutes, seconds = ticks // per_minute, 0
+    if (minutes * per_minute != ticks).any():
+        minutes, rest = np.divmod(ticks + per_minute // 2, per_minute)
+        seconds = _if_not_whole(rest * 60 // per_minute - 30)
     if column.null_count:
         minutes[as_mask(column.is_null())] = NONE
     if zone is None:
-        return Stamps(minutes)
+        return Stamps(minutes, seconds=seconds)
     fixed = split_stamp(f"00:00{zone}").offset
     offset = 0 if fixed == NONE else fixed
-    return Stamps(minutes + offset, np.full(len(minutes), offset), zone=zone if fixed == NONE else None)
+    return Stamps(
+        minutes + offset, np.full(len(minutes), offset), zone=zone if fixed == NONE else None, seconds=seconds
+    )

@@ -1,8 +1,9 @@
 """Labels and runs: small tables about the homes of a fleet, read with the same care as its readings."""
 
+import logging
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,17 @@ from audit.hints import FileOptions
 from audit.readers.cells import MISSING, Memo, distinct
 from audit.readers.clocks import Clock, wall_offsets, zone_named
 from audit.readers.documents import documents_at
-from audit.readers.grids import Grid, frame_grid, grids_of
+from audit.readers.grids import Grid, frame_grid
 from audit.readers.refusals import NoReadings, naming
-from audit.readers.sources import is_frame, is_path
-from audit.readers.stamps import AMBIGUOUS_DATES, NONE, date_order, minutes_of, split_range
+from audit.readers.sources import grids_of, is_frame, is_path
+from audit.readers.stamps import NONE, date_order, minutes_of, split_range, unclear_dates
 from audit.readers.tables.columns import columns_of
 from audit.readers.tables.sections import MAX_PREAMBLE_ROWS
 from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import VOCABULARY, id_rank, is_bare_id, plain, word
 
+log = logging.getLogger(__name__)
+MAX_CLASSES = 12  # a column with more holds measurements or free text
 _RUNS_COLUMNS = "It needs the columns household_id, start and end, the last two with dates and times."
 _ZEROS = re.compile(r"^0+(?=\d+$)")
 _ANSWERS = (
@@ -74,19 +77,44 @@ def _is_header(row: Sequence[str]) -> bool:
 
 
 def _matched(names: Sequence[str], ids: Ids) -> Ints:
-    """Each name's place among the ids, or -1."""
-    places = {name: place for place, name in enumerate(ids)}
-    names = [name if name in places else name.removeprefix("'") for name in names]  # as our own CSV guards formulas
+    """Each name's place among the ids, or -1. Spellings that differ match where no other could be meant."""
+    places, letters = {name: place for place, name in enumerate(ids)}, "".join(ids)
+    # Each form, and whether several spellings of one home are plausible: 07 and 007, or aB and Ab, may be two homes.
+    forms = [(_unquoted, True), (_folded, letters in (letters.lower(), letters.upper()))]
     if not all(any(map(_ZEROS.match, side)) for side in (names, places)):  # a spreadsheet ate one side's zeros
-        ours, theirs = _by_short_form(places), _by_short_form(set(names))
-        places |= {name: places[ours[short]] for short, name in theirs.items() if short in ours}
-    return np.array([places.get(name, -1) for name in names], int)
+        forms.append((_without_zeros, False))
+    found = {name: places[name] for name in names if name in places}
+    for form, may_vary in forms:
+        ours, theirs = defaultdict(list), Counter(map(form, set(names)))
+        for name, place in places.items():
+            ours[form(name)].append(place)
+        for name in set(names) - found.keys():
+            if len(ours[short := form(name)]) == 1 and (may_vary or theirs[short] == 1):
+                found[name] = ours[short][0]
+    return np.array([found.get(name, -1) for name in names], int)
 
 
-def _by_short_form(names: Collection[str]) -> dict[str, str]:
-    """Names by their form without leading zeros, where no other has that form."""
-    counts = Counter(_ZEROS.sub("", name) for name in names)
-    return {short: name for name in names if counts[short := _ZEROS.sub("", name)] == 1}
+def _unquoted(name: str) -> str:
+    """Without the apostrophe that guards against formulas, and the .0 of a number."""
+    return re.sub(r"(?<=\d)\.0$", "", name.removeprefix("'"))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "-", _unquoted(name).casefold())
+
+
+def _without_zeros(name: str) -> str:
+    return _ZEROS.sub("", _folded(name))
+
+
+def _count_unmatched(places: Ints, option: str, header: str) -> int:
+    """Says how many rows name no home of the readings, and refuses a file in which none does."""
+    count = int((places < 0).sum())
+    if count == len(places):
+        raise AuditError(f"Its rows match no home in the readings. Do the ids under {header!r} agree with theirs?")
+    if count:
+        log.warning("Rows of %s that match no home in the readings, left out: %s of %s.", option, count, len(places))
+    return count
 
 
 def _name_of(source: Any, option: str) -> str:
@@ -101,10 +129,7 @@ class Labels:
         with naming(self.name):
             header, cells, at = _rows(source, "--labels")
             places = _matched(cells[:, at].tolist(), ids)
-            if not (places >= 0).any():
-                raise AuditError(
-                    f"The labels match no home in the readings. Do the ids under {header[at]!r} agree with theirs?"
-                )
+            self.unmatched_rows = _count_unmatched(places, "--labels", header[at])
         self.places, self.header = places[places >= 0], header
         self.cells = {name: cells[places >= 0, column] for column, name in enumerate(header) if name and column != at}
 
@@ -117,8 +142,25 @@ class Labels:
         """Those whose answers are mostly yes or no. One that has a slip is then refused, and not overlooked."""
         return [name for name, cells in self.cells.items() if _is_yes_no(cells)]
 
+    def classes(self, column: str) -> list[str]:
+        """The answers of a column that is not one of yes and no, the rarest first. Empty if it has too many."""
+        if self._class_of(column) or _is_yes_no(self._column(column)):
+            return []
+        counts = Counter(map(_class_name, self._column(column)))
+        del counts[""]
+        return sorted(counts, key=lambda name: (counts[name], name)) if 2 <= len(counts) <= MAX_CLASSES else []
+
+    def _class_of(self, name: str) -> str:
+        return "" if name in self.cells else _class_name(name.partition("=")[2])
+
     def yes_no(self, column: str) -> Floats:
-        """1, 0 or NaN for each home."""
+        """1, 0 or NaN for each home. `heating=gas` asks for one class against the rest."""
+        if wanted := self._class_of(column):
+            column = column.partition("=")[0]
+            names = self._per_home(column, list(map(_class_name, self._column(column))))
+            if wanted not in names:
+                raise AuditError(f"{self.name}: no home has the answer {wanted!r} under {column!r}.")
+            return np.where(names == "", np.nan, names == wanted).astype(np.float32)
         cells = self._column(column)
         if odd := [cell for cell in cells if cell.lower() not in _ANSWERS]:
             raise AuditError(
@@ -148,21 +190,31 @@ class Labels:
         return values
 
 
+def _class_name(cell: str) -> str:
+    """Empty where the answer is unknown. `None` is an answer, as for a home without heating."""
+    name = " ".join(cell.casefold().split())
+    return "" if name != "none" and np.isnan(_ANSWERS.get(name, 0)) else name
+
+
 def _is_yes_no(cells: np.ndarray) -> bool:
     odd = [cell for cell in cells if cell.lower() not in _ANSWERS]
     answered = sum(_ANSWERS.get(cell.lower()) in (0, 1) for cell in cells)
     return not any(map(str.isdecimal, odd)) and answered > 9 * len(odd)
 
 
-def read_runs(source: Any, fleet: Fleet, rows: Ints, options: FileOptions) -> tuple[Bools, Bools]:
-    """For these homes of the fleet: the slots that runs cover half of or more, and whether the file names the home."""
+def read_runs(
+    source: Any, fleet: Fleet, rows: Ints, options: FileOptions, quality: dict[str, Any] | None = None
+) -> tuple[Bools, Bools]:
+    """For these homes of the fleet: the slots that runs cover half of or more, and whether the file names the home.
+
+    The rows that match no home are counted in `quality`.
+    """
     with naming(_name_of(source, "--runs")):
         header, cells, at = _rows(source, "--runs")
         places = _matched(cells[:, at].tolist(), fleet.ids)
-        if not (places >= 0).any():
-            raise AuditError(
-                f"The runs name no home in the readings. Do the ids under {header[at]!r} agree with theirs?"
-            )
+        unmatched = _count_unmatched(places, "--runs", header[at])
+        if quality is not None:
+            quality["unmatched_runs"] = unmatched
         cells, places = cells[places >= 0], places[places >= 0]
         starts, ends = (minutes - minutes_of(fleet.first_day) for minutes in _run_minutes(header, cells, options))
         span = fleet.days * MINUTES_PER_DAY
@@ -197,7 +249,7 @@ def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions)
         dates = (split_range(cell)[0].date for at in timing.start + timing.end for cell in distinct(batch[at]))
         if order := options.date_order or date_order(dates, within_days=False):
             return order
-        raise AuditError(AMBIGUOUS_DATES)
+        raise unclear_dates()
 
     try:
         timing = Timing(columns_of(header, batch), FileOptions(), settle_order)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Sequence
 from enum import IntEnum, auto
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,7 +14,8 @@ ID_CONCEPTS = ("household", "metering_point", "meter", "customer", "id")
 METERING_POINT = re.compile(r"\b(?:AT|DE|CH)\d[\dA-Z]{30}\b")
 _OBIS = re.compile(r"(?<![\d.])([1-8])\.(8|9|29|4|5|7)\.(\d)\b")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_CHANNEL_CONCEPTS = ("import", "export", "either_way", "generation", "net", "register", "tariff", "controlled", "total")
+DIRECTION_CONCEPTS = ("import", "export", "either_way", "generation", "net")
+_CHANNEL_CONCEPTS = (*DIRECTION_CONCEPTS, "register", "tariff", "controlled", "total")
 
 
 def clean(cell: object) -> str:
@@ -22,18 +24,23 @@ def clean(cell: object) -> str:
     return text.removeprefix("=")[1:-1].strip() if text.startswith(('="', '"')) and text.endswith('"') else text
 
 
+def _unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.translate(_UMLAUTS)))
+
+
 @lru_cache(4096)
 def plain(text: str) -> str:
     """Lower-case words with single spaces. Dots between digits stay, for OBIS codes."""
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
     text = re.sub(r"(?<!\S)(A-|-A)(?!\w)", "export", re.sub(r"(?<!\S)(A\+|\+A)(?!\w)", "import", text))
-    return " ".join(re.findall(r"(?:[^\W_]|(?<=\d)\.(?=\d))+", text.casefold().translate(_UMLAUTS)))
+    text = re.sub(r"(?<!\S)([RQ][ic]?[-+]|[-+][RQ][ic]?)(?!\w)", "reactive", text)
+    return " ".join(re.findall(r"(?:[^\W_]|(?<=\d)\.(?=\d))+", _unaccented(text.casefold())))
 
 
 @cache
 def _pattern(concept: str) -> re.Pattern[str]:
     known = VOCABULARY["words"] | VOCABULARY["units"]
-    words = "|".join(re.sub(r"(?<!\.)\*", r"[a-z]*", word) for word in known[concept])
+    words = "|".join(re.sub(r"(?<!\.)\*", r"[a-z]*", _unaccented(word)) for word in known[concept])
     return re.compile(rf"\b(?:{words})\b")
 
 
@@ -82,6 +89,23 @@ def spelled_out(cell: str) -> str:
     return cell
 
 
+def channel_words(cell: str) -> str:
+    """What a cell of a channel column says about its row's reading, if anything."""
+    words = spelled_out(cell)
+    return words if names_channel(words) or not_electricity(words) or unit_in(words) else ""
+
+
+def date_part_places(header: Sequence[str]) -> list[int]:
+    """The columns of the year, month and day, then of hour and minute as far as they are there, or else none."""
+    places = []
+    for part in VOCABULARY["date_parts"].values():
+        fitting = [at for at, cell in enumerate(header) if plain(cell) in map(plain, part)]
+        if not fitting:
+            break
+        places.append(fitting[0])
+    return places if len(places) >= 3 else []
+
+
 class Rank(IntEnum):
     """Of two channels that overlap, the earlier is used. Those of one rank add up."""
 
@@ -96,7 +120,7 @@ class Rank(IntEnum):
 class Meaning(NamedTuple):
     """What a stream of numbers measures."""
 
-    direction: str = "import"  # or export, net, generation
+    direction: str = "import"  # or export, net, generation, or `either` until that is settled
     part: str = ""  # a tariff or a circuit
     rank: Rank = Rank.MAIN
     register: bool = False
@@ -122,9 +146,11 @@ def meaning_of(text: str) -> Meaning:
     if obis:
         direction = "import" if obis[1] == "1" else "export"
     elif word(text, "export"):
-        direction = "net" if word(text, "import") and word(text, "net") else "export"
+        direction = "net" if word(text, "import") and word(text, "net", "import_only") else "export"
     elif word(text, "generation"):
         direction = "generation"
+    elif word(text, "either_way") and not word(text, "import"):
+        direction = "either"
     else:
         direction = "net" if word(text, "net") and word(text, "import") in ("", "consumption", "usage") else "import"
     tariff = (f"tariff {obis[3]}" if obis[3] != "0" else "") if obis else word(text, "tariff")

@@ -11,7 +11,7 @@ from audit.options import DataOptions
 from audit.simulator.fleets import FIRST_DAY, Planted, Simulation
 from audit.simulator.secrets import SECRETS
 from audit.study.few import choose_the_few
-from audit.study.labels import check_classes, label_columns
+from audit.study.labels import check_classes, secret_columns
 from audit.study.study import Case, Study
 
 # Readings that a run holds at once, 1 GB. It is fixed so that the sample does not depend on the machine.
@@ -68,8 +68,9 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
     fleet, quality = open_fleet(options.data, options)
     table = None if options.labels is None else Labels(options.labels, fleet.ids)
     columns = {name: table.text(name) for name in group_columns} if table else {}
-    names = label_columns(options, table.yes_no_columns, group_columns) if table else {}
+    names = secret_columns(options, table, group_columns) if table else {}
     labels = {secret: table.yes_no(column) for secret, column in names.items()} if table else {}
+    quality |= {"unmatched_labels": table.unmatched_rows} if table else {}
     labelled = np.isfinite([np.full(len(fleet.ids), np.nan), *labels.values()]).sum(0) > 0
 
     rows, few = _sample(fleet, options.households, labelled, options.seed)
@@ -88,7 +89,7 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
         if len(truths or options.secrets) > 1:
             raise AuditError("--runs describes one appliance, so name one secret.")
         secret = next(iter(truths or options.secrets), "pool")
-        runs, named = read_runs(options.runs, fleet, rows, options)
+        runs, named = read_runs(options.runs, fleet, rows, options, quality)
         answers = truths[secret].labels if truths else np.where(runs.any((1, 2)), 1, np.nan).astype(np.float32)
         truths[secret] = Truth(answers, runs, named | (answers == 0))
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}

@@ -47,7 +47,7 @@ def _opened(source: Any, options: RunOptions, flag: str) -> Fleet:
     sources = source if isinstance(source, list | tuple) else [source]
     for tried in [hints, {}] if hints else [hints]:
         try:
-            return open_fleet(sources, FileOptions(**tried))[0]
+            return open_fleet(sources, FileOptions(**tried), keeps_strays=True)[0]
         except AuditError as error:
             failure = error
     raise AuditError(f"In {flag}: {failure}")

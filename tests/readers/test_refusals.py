@@ -33,7 +33,6 @@ REFUSED = {
     "never closed": table("time,kwh,note", lambda t, at: f"{t},0.1," + '"open' * (at == 5)),
     "offset from UTC": GOOD.replace("03:00:00", "03:00:00+01:00"),
     "--column": table("time,Billed consumption kWh,Corrected consumption kWh", lambda t, at: f"{t},0.1,0.2"),
-    "less than a minute": table("time,W", lambda t, at: f"{t},100", step=timedelta(seconds=10)),
     "7 minutes apart": table("time,kwh", lambda t, at: f"{t},0.1", step=timedelta(minutes=7)),
     "monthly": table("from,to,kwh", lambda t, at: f"{t:%F},{t + timedelta(30):%F},300", 5, timedelta(30)),
     "--date-order": table("date,kwh", lambda t, at: f"01/{at + 1:02}/2024,300", 12),
@@ -58,7 +57,7 @@ def test_refusal_names_the_cause(cli, cause):
     [
         ({"unit": "W"}, "in kWh, but --unit says W"),
         ({"timezone": "../etc"}, "not known"),
-        ({"column": "power"}, "'meter', 'time', 'kwh'"),
+        ({"column": "power"}, "1 'meter', 2 'time', 3 'kwh'"),
         ({"from": "2025-01-01"}, "no readings between"),
         ({"from": "2024-01-16", "to": "2024-01-15"}, "lies after"),
     ],

@@ -3,14 +3,19 @@
 import gzip
 import json
 import random
+import re
 import zipfile
 from pathlib import Path
 
 import pytest
 
-CASES = Path(__file__).with_name("cases")
-EXPECTED = json.loads((CASES / "expected.json").read_text())
-READABLE_TEXT = [case for case in EXPECTED if "read" in case and case["file"].endswith((".csv", ".xml"))]
+CASES = Path(__file__).parent
+EXPECTED = [
+    case | {"file": f"{folder}/{case['file']}"}
+    for folder in ("cases", "cases2")
+    for case in json.loads((CASES / folder / "expected.json").read_text())
+]
+READABLE_TEXT = [case for case in EXPECTED if "read" in case and re.fullmatch(r"cases/.*\.(csv|xml)", case["file"])]
 
 
 def check(cli, path, case):
@@ -63,7 +68,7 @@ def test_saved_another_way(cli, save):
 def test_cut_or_garbled_files_end_in_a_message_or_a_result(cli):
     rng = random.Random(0)
     with zipfile.ZipFile("packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.write(CASES / "wide-layout.csv", "wide.csv")
+        archive.write(CASES / "cases/wide-layout.csv", "wide.csv")
     cli("simulate", "--households", 2, "--days", 3, "--out", "sim")
     files = [(CASES / case["file"], case["options"]) for case in EXPECTED]
     for path, options in [*files, (Path("packed.zip"), []), (Path("sim/readings.parquet"), [])]:

@@ -8,7 +8,9 @@ from audit.data.readings import Readings
 from audit.data.writers import RUNS_HEADER, run_rows, write_rows
 from audit.errors import AuditError
 from audit.hints import FileOptions
+from audit.options import DataOptions
 from audit.readers import Labels, read_runs
+from audit.study.loading import prepare_study
 
 FLEET = Readings(np.zeros((4, 2, 24)), ["007", "07", "=1+1", "Süd"], date(2024, 7, 13))
 
@@ -102,3 +104,40 @@ def test_runs_go_to_standard_time(file, stamps):
 def test_runs_refused(file, row, cause):
     with pytest.raises(AuditError, match=cause):
         hours_on(file(f"household_id,start,end\n{row}"))
+
+
+def test_ids_match_in_another_spelling_and_the_rest_are_counted(file, caplog):
+    ids = np.array(["sim-01", "sim-02", "sim-03", "'1099"], object)
+    labels = Labels(file("household_id,pool\nSIM-01,1\nsim_02,0\nsim-03,1\n1099.0,0\nsim-09,1"), ids)
+    np.testing.assert_array_equal(labels.yes_no("pool"), [1, 0, 1, 0])
+    assert labels.unmatched_rows == 1
+    assert caplog.messages == ["Rows of --labels that match no home in the readings, left out: 1 of 5."]
+
+
+def test_ids_that_could_be_two_homes_do_not_match(file):
+    labels = Labels(file("household_id,pool\nAB,1\nxY,0\nXy,1"), np.array(["aB", "Ab", "xY"], object))
+    np.testing.assert_array_equal(labels.yes_no("pool"), [np.nan, np.nan, 0])
+
+
+def test_runs_that_match_no_home_are_counted(file):
+    rows = "".join(f"{name},2024-07-13 01:00,2024-07-13 02:00\n" for name in ("SÜD", "Nord", "Nord"))
+    quality = {}
+    on, _ = read_runs(file(f"household_id,start,end\n{rows}"), FLEET, np.array([3]), FileOptions(), quality)
+    assert (np.flatnonzero(on).tolist(), quality) == ([1], {"unmatched_runs": 2})
+
+
+@pytest.mark.parametrize(
+    ("options", "secrets"),
+    [
+        ({}, ["heating=none", "heating=oil", "heating=gas"]),
+        ({"label_columns": "heating"}, ["heating=none", "heating=oil", "heating=gas"]),
+        ({"label_columns": "heating=gas"}, ["heating=gas"]),
+        ({"secrets": "heating=gas"}, ["heating=gas"]),
+    ],
+)
+def test_several_classes_are_each_set_against_the_rest(options, secrets):
+    homes = Readings(np.ones((6, 2, 24)), list("abcdef"), date(2024, 7, 13))
+    labels = pd.DataFrame({"household_id": homes.ids, "heating": ["Gas", "gas", "oil", "None", "unknown", "gas"]})
+    study = prepare_study(DataOptions(data=homes, labels=labels, **options))
+    assert list(study.cases) == secrets
+    np.testing.assert_array_equal(study.cases["heating=gas"].truth.labels, [1, 1, 0, 0, np.nan, 1])

@@ -12,8 +12,9 @@ from audit.readers.cells import distinct
 from audit.readers.grids import Grid
 from audit.readers.records import Store
 from audit.readers.refusals import NoReadings
-from audit.readers.stamps import AMBIGUOUS_DATES, date_order, split_range
-from audit.readers.tables.sections import Preamble, Section, sections
+from audit.readers.stamps import date_order, split_range, unclear_dates
+from audit.readers.tables.preamble import Preamble
+from audit.readers.tables.sections import Section, sections
 from audit.readers.tables.table import Table
 
 
@@ -25,39 +26,49 @@ class TableReader:
     all_grids: Callable[[], Iterator[Grid]]
     shared_orders: dict[tuple[str, ...], str | None] = field(default_factory=dict)
 
-    def read(self, grid: Grid, preamble: Preamble) -> list[dict[str, Any]]:
-        """Returns how each of the grid's tables was understood."""
-        tables: dict[Section, Table | NoReadings] = {}
-        for section, batch in sections(grid, preamble, self.store.counts):
-            if section not in tables:
-                try:
-                    tables[section] = Table(section, batch, grid.delimiter, self.store, partial(self._date_order, grid))
-                except NoReadings as error:  # such as a block of gas after one of electricity
-                    tables[section] = error
-            if isinstance(table := tables[section], Table):
-                table.read(batch)
-        understood = [{"format": grid.format} | table.finish() for table in tables.values() if isinstance(table, Table)]
-        errors = [error for error in tables.values() if isinstance(error, NoReadings)]
-        if errors and not understood:
-            raise errors[0]
-        self.store.passed_over |= {"other things"} if errors else set()
-        return understood
+    def read(self, grids: Iterable[tuple[Grid, Preamble]]) -> list[dict[str, Any]]:
+        """The grids of one file. Returns how each of their tables was understood."""
+        tables, errors, number = list[Table](), list[NoReadings](), 0
+        for grid, preamble in grids:
+            own: dict[Section, Table | None] = {}
+            latest = None
+            try:
+                for section, batch in sections(grid, preamble, self.store.counts, self.store.options.time_column):
+                    number, latest = number + (section is not latest), section
+                    if self.store.options.section not in (None, number):
+                        continue
+                    if section not in own:
+                        try:
+                            own[section] = Table(section, batch, grid, self.store, partial(self._date_order, grid))
+                        except NoReadings as error:  # such as a block of gas after one of electricity
+                            own[section] = None
+                            errors.append(error)
+                    if table := own[section]:
+                        table.read(batch)
+            except NoReadings as error:  # a sheet of notes
+                errors.append(error)
+            tables += filter(None, own.values())
+            self.store.passed_over |= {"other things"} if None in own.values() else set()
+        if not tables:
+            raise errors[0] if errors else NoReadings("It has no such section." if number else "It is empty.")
+        self.store.counts["later_sections"] += number - 1
+        return [table.finish() for table in tables]
 
     def _date_order(self, grid: Grid, table: Table) -> str:
-        within_days = table.timing.has_time or table.layout.streams[0].starts is not None
-        order = self.store.options.date_order or date_order(_dates([grid], table), within_days)
+        stated = self.store.options.date_order or grid.date_order
+        order = stated or date_order(self._dates([grid], table), table.layout.is_within_days)
         if order is None and table.header not in self.shared_orders:  # other files of this layout may show it
-            self.shared_orders[table.header] = date_order(_dates(self.all_grids(), table), within_days)
+            dates = self._dates(self.all_grids(), table)
+            self.shared_orders[table.header] = date_order(dates, table.layout.is_within_days)
         if order := order or self.shared_orders[table.header]:
             return order
-        raise AuditError(AMBIGUOUS_DATES)
+        raise unclear_dates()
 
-
-def _dates(grids: Iterable[Grid], like: Table) -> Iterator[str]:
-    columns = like.timing.start[:1] + like.timing.end[:1]
-    for grid in grids:
-        with suppress(AuditError):  # it is raised again when that grid's turn comes
-            for section, batch in sections(grid, Preamble(), Counter()):
-                if section.header == like.header:
-                    cells = (cell for at in columns if at < len(batch) for cell in distinct(batch[at]))
-                    yield from (stamp.date for cell in cells for stamp in split_range(cell))
+    def _dates(self, grids: Iterable[Grid], like: Table) -> Iterator[str]:
+        columns = like.timing.start[:1] + like.timing.end[:1]
+        for grid in grids:
+            with suppress(AuditError):  # it is raised again when that grid's turn comes
+                for section, batch in sections(grid, like.preamble, Counter(), self.store.options.time_column):
+                    if section.header == like.header:
+                        cells = (cell for at in columns if at < len(batch) for cell in distinct(batch[at]))
+                        yield from (stamp.date for cell in cells for stamp in split_range(cell))

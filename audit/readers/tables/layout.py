@@ -4,19 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from audit.errors import AuditError
 from audit.hints import Hints
-from audit.readers.cells import as_numpy, coded, distinct
-from audit.readers.refusals import NoReadings
-from audit.readers.tables.columns import Column, listed
-from audit.readers.tables.slots import slot_columns
-from audit.readers.tables.streams import Stream, streams_of
+from audit.readers.refusals import NoReadings, Unclear
+from audit.readers.tables.columns import Column, chosen, listed, positions
+from audit.readers.tables.homes import named_homes, stated_home, unnamed_home
+from audit.readers.tables.streams import Stream, day_streams, stated_streams, streams_of
 from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import (
+    channel_words,
     id_rank,
-    is_bare_id,
     is_known,
     names_channel,
     not_electricity,
@@ -27,81 +24,93 @@ from audit.readers.vocabulary import (
 
 
 class Layout:
-    def __init__(self, columns: Sequence[Column], timing: Timing, hints: Hints) -> None:
-        self.roles, self.passed_over = dict(timing.roles), set[str]()
-        slots = None if timing.has_time else slot_columns(columns, hints.stamps)
-        readings = slots.columns if slots else [_chosen(columns, hints.column)] if hints.column else []
-        self.roles |= {column.at: "readings" for column in readings}
+    """What the user states holds. The rest follows from headers and cells, or is refused."""
 
-        self.unit = self._claim(columns, "unit", _holds_units)[:1]
-        self.revision = self._claim(
-            columns, "revision", lambda each: each.says("revision") and not unit_in(each.header)
-        )[:1]
-        self.quality = self._claim(columns, "quality", lambda each: each.says("quality") and not unit_in(each.header))
-        self.channel = self._claim(columns, "channel", _holds_channels)
-        self.home = self._home_column(columns, timing)
-        if slots:
-            places = [column.at for column in readings]
-            self.streams = [Stream(places, "", unit_in(readings[0].header), starts=slots.starts, length=slots.length)]
-        else:
-            self.streams = streams_of(readings or self._candidates(columns, timing), has_ids=self.home is not None)
+    def __init__(self, columns: Sequence[Column], timing: Timing, hints: Hints) -> None:
+        self.columns, self.roles, self.passed_over = columns, dict(timing.roles), set[str]()
+        self.stated_rows = _stated_rows(columns, hints)
+        streams = stated_streams(columns, hints, timing.has_time)
+        self.is_stated = bool(streams)
+        streams = streams or ([] if timing.has_time else day_streams(columns, hints.stamps))
+        readings = [] if streams else chosen(columns, hints.column, "--column")
+        homes = stated_home(columns, hints.id_column)
+        self.roles |= {at: "readings" for stream in streams for at in stream.columns}
+        self.roles |= {column.at: "readings" for column in readings} | {column.at: "household" for column in homes}
+        self.roles |= dict.fromkeys(self.stated_rows, "channel")
+
+        self.units = self._claim("unit", _holds_units)
+        self.revision = self._claim("revision", lambda each: each.says("revision") and not unit_in(each.header))[:1]
+        self.quality = self._claim("quality", lambda each: each.says("quality") and not unit_in(each.header))
+        self.channel = [*self.stated_rows, *self._claim("channel", _holds_channels)]
+        homes = self._home_columns(timing, homes, is_stated=bool(hints.id_column or hints.home_columns))
+        self.home = homes[0].at if homes else None
+        self.roles |= {column.at: "ignored" if place else "household" for place, column in enumerate(homes)}
+
+        candidates = [] if streams else readings or self._candidates(timing)
+        self.streams = streams or streams_of(candidates, has_ids=bool(homes or hints.id_column))
+        self.is_within_days = timing.has_time or self.streams[0].starts is not None
+        used = {at for stream in self.streams for at in stream.columns}
+        self.unknown = [each for each in candidates if each.at not in used and not is_known(each.header) and each.some]
         if timing.is_day_code:
             self.streams = [replace(stream, unit=stream.unit or hints.unit or "kWh") for stream in self.streams]
 
-    def _claim(self, columns: Sequence[Column], role: str, fits: Callable[[Column], bool]) -> list[int]:
-        places = [column.at for column in columns if column.at not in self.roles and column.some and fits(column)]
+    def unit_column(self, stream: Stream) -> int | None:
+        """Where there are several, each follows its readings."""
+        return next((at for at in self.units if at > stream.columns[0]), self.units[-1] if self.units else None)
+
+    def _free(self, timing: Timing) -> list[Column]:
+        return [column for column in self.columns if column.at not in self.roles and column.at not in timing.readers]
+
+    def _claim(self, role: str, fits: Callable[[Column], bool]) -> list[int]:
+        places = [column.at for column in self.columns if column.at not in self.roles and column.some and fits(column)]
         self.roles |= dict.fromkeys(places, role)
         return places
 
-    def _home_column(self, columns: Sequence[Column], timing: Timing) -> int | None:
-        free = [column for column in columns if column.at not in self.roles and column.some]
-        stamps = [columns[at] for at in timing.start + ([timing.slot[0]] if timing.slot else [])]
-        stamps_repeat = _repeat(stamps)
-        if not any(column.header for column in columns):
-            named = free[:1] if len(free) > 1 else []
-        else:
-            named = [column for column in free if _holds_ids(column, stamps_repeat)]
-        if not named and stamps_repeat and not self.channel:  # something must tell them apart
-            unknown = [
-                each for each in free if not is_known(each.header) and not each.says("quantity", "attribute", "time")
-            ]
-            named = [each for each in unknown if not each.is_numeric or (each.header and each.at < stamps[0].at)][:1]
-        named.sort(
-            key=lambda column: (not is_bare_id(column.header), id_rank(column.header) or 0, not column.says("id"))
-        )
-        self.roles |= {column.at: "ignored" if place else "household" for place, column in enumerate(named)}
-        return named[0].at if named else None
+    def _home_columns(self, timing: Timing, named: list[Column], is_stated: bool) -> list[Column]:
+        """The first names the home."""
+        free = [column for column in self._free(timing) if column.some]
+        channels = [self.columns[at] for at in self.channel + self.units]
+        if not is_stated and any(column.header for column in self.columns):
+            named = named_homes(free, timing.keys + channels)
+        elif not is_stated:
+            named = [column for column in free[:1] if column.holds_codes or (column.at == 0 and timing.is_day_code)]
+        free = [column for column in free if column not in named[:1]]
+        numbers = [column for column in free if column.is_numeric]
+        is_one_left = len(numbers) == 1 and "readings" not in self.roles.values()
+        readings = [each for each in numbers if is_one_left or is_known(each.header) or each.has_fractions]
+        unknown = [column for column in free if column not in readings and not column.says("quantity")]
+        return unnamed_home(unknown, timing, channels + named[:1], is_stated or bool(named)) or named
 
-    def _candidates(self, columns: Sequence[Column], timing: Timing) -> list[Column]:
+    def _candidates(self, timing: Timing) -> list[Column]:
         """The columns that may hold readings."""
-        free = [column for column in columns if column.at not in self.roles and column.at not in timing.readers]
-        has_header = any(column.header for column in columns)
+        free = self._free(timing)
+        has_header = any(column.header for column in free)
         numeric = [each for each in free if each.is_numeric and (each.header if has_header else each.some)]
         self.passed_over = set(filter(None, (not_electricity(column.header) for column in numeric)))
         if candidates := list(filter(_may_hold_readings, numeric)):
             return candidates
+        if others := [column for column in numeric if not not_electricity(column.header)]:
+            problem = f"No column of numbers is headed like readings: {listed(others)}."
+            raise Unclear(problem, import_column=positions(others[-1:]))
         if self.passed_over:
-            raise NoReadings(
-                f"It has no readings of active electricity, only {' and '.join(sorted(self.passed_over))}."
-            )
-        if not free:
-            raise NoReadings("It has no readings, only stamps.")
-        raise AuditError(f"No column holds numbers that could be readings. Name it with --column: {listed(free)}.")
+            only = " and ".join(sorted(self.passed_over))
+            raise NoReadings(f"It has no readings of active electricity, only {only}. If it has, give --import-column.")
+        raise NoReadings("It has no readings: no column beside the stamps holds numbers.")
 
 
-def _repeat(stamps: Sequence[Column]) -> bool:
-    """Whether many rows share their time with another."""
-    times = np.zeros(len(stamps[0].cells), np.int64)
-    for column in stamps:
-        times = times * len(times) + as_numpy(coded(column.cells).indices)
-    return 1 + int(np.count_nonzero(np.diff(np.sort(times)))) < 0.6 * len(times)
-
-
-def _chosen(columns: Sequence[Column], name: str) -> Column:
-    for spelled in (str.strip, plain):
-        if len(fitting := [column for column in columns if spelled(column.header) == spelled(name)]) == 1:
-            return fitting[0]
-    raise AuditError(f"--column {name!r} is not exactly one of its columns: {listed(columns)}.")
+def _stated_rows(columns: Sequence[Column], hints: Hints) -> dict[int, dict[str, str]]:
+    """For the column that --import-rows and --export-rows name, the channel of each of their values."""
+    stated: dict[int, dict[str, str]] = {}
+    for direction, text in (("import", hints.import_rows), ("export", hints.export_rows)):
+        if text:
+            name, _, values = text.partition("=")
+            if len(found := chosen(columns, name, f"--{direction}-rows")) != 1 or not values:
+                raise AuditError(f"--{direction}-rows takes a column and its values, such as Type=A,B.")
+            channels = {cell.strip(): f"{direction} tariff {at}" for at, cell in enumerate(values.split(","), 1)}
+            stated.setdefault(found[0].at, {}).update(channels | {values: direction})
+    if len(stated) > 1:
+        raise AuditError("--import-rows and --export-rows must name the same column.")
+    return stated
 
 
 def _holds_units(column: Column) -> bool:
@@ -118,24 +127,17 @@ def _holds_channels(column: Column) -> bool:
     if column.says("channel") and all(
         word(each, "channel", "id_filler", "id", "label") or is_known(each) for each in words
     ):
-        return True
-    cells = distinct(column.cells, 12)
-    return id_rank(column.header) is None and all(map(names_channel, cells)) and bool(word(" ".join(cells), "import"))
-
-
-def _holds_ids(column: Column, stamps_repeat: bool) -> bool:
-    """In a wide table `Meter 7` and `house_a` head readings, and an `id` may only number the rows."""
-    if id_rank(column.header) is None or re.search(r"\d", column.header):
-        return False
-    if column.is_numeric and any(re.search(r"[.,]\d*[1-9]", cell) for cell in column.some):
-        return False
-    if is_bare_id(column.header) and plain(column.header) != "id":
-        return True
-    if column.says("id"):
-        return stamps_repeat or not 2 < len(column.cells.unique()) == len(column.cells)
-    return stamps_repeat or not column.is_numeric
+        return len(column.many) == 1 or any(map(channel_words, column.many))
+    cells = column.many[:12]
+    has_direction = word(" ".join(cells), "import", "export")
+    return id_rank(column.header) is None and all(map(names_channel, cells)) and bool(has_direction)
 
 
 def _may_hold_readings(column: Column) -> bool:
-    is_other = column.says("quantity", "attribute") or re.search("[$€£%°]", column.header)
-    return not is_other and not not_electricity(column.header)
+    if column.says("quantity", "attribute") or re.search("[$€£%°]", column.header):
+        return False
+    if column.says("spread") and not re.search(r"\d{3}", column.header):  # SE-1041 is a home
+        return False
+    if column.says("time", "slot") and len(plain(column.header).split()) == 1 and not column.has_fractions:
+        return not column.some  # `day` may be a tariff, but not if it counts
+    return not not_electricity(column.header) and (is_known(column.header) or not column.holds_codes)

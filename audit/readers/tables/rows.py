@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,24 @@ from audit.readers.cells import Memo
 from audit.readers.grids import Batch
 from audit.readers.tables.layout import Layout
 from audit.readers.tables.timing import Timing
-from audit.readers.vocabulary import names_channel, not_electricity, spelled_out, unit_in, word
+from audit.readers.vocabulary import channel_words, word
+
+LEFT_OUT = "unwanted"  # the words of rows that the user did not name
 
 
 class RowChannels:
-    def __init__(self, layout: Layout) -> None:
+    """Parts rows by the words in their channel columns and in one unit column."""
+
+    def __init__(self, layout: Layout, unit_column: int | None) -> None:
         self.labels: dict[str, int] = {}
-        self.numbers = {at: Memo(self._number, np.int64) for at in layout.channel + layout.unit}
+        places = layout.channel + ([] if unit_column is None else [unit_column])
+        self.numbers = {at: Memo(partial(self._number, layout.stated_rows.get(at)), np.int64) for at in places}
         self.channel_columns = len(layout.channel)
         self.gas_homes: dict[str, set[int]] = defaultdict(set)
 
-    def _number(self, cell: str) -> int:
-        words = spelled_out(cell)
-        is_telling = names_channel(words) or not_electricity(words) or unit_in(words)
-        return self.labels.setdefault(words if is_telling else "", len(self.labels))
+    def _number(self, stated: dict[str, str] | None, cell: str) -> int:
+        words = stated.get(cell, LEFT_OUT) if stated else channel_words(cell)
+        return self.labels.setdefault(words, len(self.labels))
 
     def __call__(self, batch: Batch, homes: Any, wanted: np.ndarray) -> Iterator[tuple[str, Any]]:
         """The words of each channel that the wanted rows name, and its rows."""

@@ -1,6 +1,7 @@
-"""Tables that count the slots of a day: with a column for each, or in the Irish CER trial's five-digit codes."""
+"""Tables that count the slots of a day: with a column for each, a number beside the date, or one code for both."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,21 +9,51 @@ import numpy as np
 import pyarrow as pa
 
 from audit.data.readings import MINUTES_PER_DAY
-from audit.readers.cells import distinct
+from audit.readers.cells import as_numpy, coded, distinct
 from audit.readers.stamps import NONE, split_range
 from audit.readers.tables.columns import Column
 from audit.readers.vocabulary import id_rank, plain, word
 
 SLOTS_PER_DAY = (24, 48, 96, 144, 288)
 DAY_CODE = re.compile(r"\d{3}(0[1-9]|[1-4]\d|50)")  # three digits for the day, two for the half hour
-_DAY_ZERO = np.datetime64("2008-12-31")
+_CODED_DAY_ZERO = 14244  # 2008-12-31 in days since 1970: the Irish CER trial counts from there
+SLOT_NUMBER = re.compile(r"(\d{1,3})(?:\.0)? ?[abx*']?", re.IGNORECASE)  # as in 2A and 2B for a repeated hour
 _CLOCK_TEXT = re.compile(r"\d\d?:\d\d(?:[\d:\s–-]|to|bis|[ap]m)*", re.IGNORECASE)
 
 
 class Slots(NamedTuple):
     columns: list[Column]
-    starts: np.ndarray  # minute of the day
+    starts: np.ndarray  # minute of the day, or the slot's number from 0 where `is_counted`
     length: int
+    is_counted: bool = False
+
+
+def _fitting_day(count: int) -> int | None:
+    """The slots of a usual day, where this many may be those of a day with an hour more or less."""
+    return next((slots for slots in SLOTS_PER_DAY if abs(count - slots) in (0, slots // 24)), None)
+
+
+def slots_per_day(column: Column) -> int | None:
+    """Of a column that numbers the slots of a day from 0 or 1. A few rows may lie beyond the day."""
+    if len(column.many) < 20 or not all(map(SLOT_NUMBER.fullmatch, column.many)):
+        return None
+    cells = coded(column.cells)
+    numbers = np.array([slot_number(str(cell)) for cell in cells.dictionary.to_pylist()])[as_numpy(cells.indices)]
+    counts = np.bincount(numbers[numbers >= 0])
+    usual = np.flatnonzero(counts >= counts.max() / 5)
+    return _fitting_day(int(usual[-1] - usual[0] + 1)) if usual[0] <= 1 else None
+
+
+def slot_number(cell: str) -> int:
+    return int(found[1]) if (found := SLOT_NUMBER.fullmatch(cell.strip())) else NONE
+
+
+def counted_slots(columns: Sequence[Column]) -> Slots | None:
+    """These columns as the slots of a day, one after another, if there are that many."""
+    slots = _fitting_day(len(columns))
+    if not slots or len(columns) < slots:
+        return None
+    return Slots(list(columns), np.arange(len(columns)), MINUTES_PER_DAY // slots, is_counted=True)
 
 
 def slot_columns(columns: Sequence[Column], stamps: str | None) -> Slots | None:
@@ -42,22 +73,24 @@ def _by_clock(columns: Sequence[Column], stamps: str | None) -> Slots | None:
     length = int(np.median(np.diff(minutes) % MINUTES_PER_DAY))
     if not length or MINUTES_PER_DAY % length:
         return None
-    minutes += MINUTES_PER_DAY * np.cumsum(np.diff(minutes, prepend=0) < -120)  # a last 0:00 is 24:00
-    ends_the_day = minutes[-1] == MINUTES_PER_DAY or minutes[-1] == MINUTES_PER_DAY - 1
+    # A last 0:00 is 24:00, but a time that came before is the repeated hour.
+    is_repeated = np.array([minute > 0 and minute in minutes[:at] for at, minute in enumerate(minutes)])
+    minutes += MINUTES_PER_DAY * np.cumsum((np.diff(minutes, prepend=0) < -120) & ~is_repeated) * ~is_repeated
+    ends_the_day = minutes.max() in (MINUTES_PER_DAY - 1, MINUTES_PER_DAY)
     at_end = stamps == "end" if stamps else ends_the_day or timed[0].says("end")
     return Slots(timed, minutes - length * (at_end and len(ranges[timed[0]]) == 1), length)
 
 
 def _by_number(columns: Sequence[Column]) -> Slots | None:
-    numbered = {
-        each: found for each in columns if (found := re.fullmatch(r"([a-z ]*?) ?(\d{1,3})", plain(each.header)))
-    }
-    numbers = [int(found[2]) for found in numbered.values()]
-    if len(numbers) not in SLOTS_PER_DAY or numbers[0] > 1 or set(np.diff(numbers)) != {1}:
-        return None
-    prefix, length = next(iter(numbered.values()))[1], MINUTES_PER_DAY // len(numbers)
-    if word(prefix, "slot", "measure", "kWh") or prefix in ("", "v"):
-        return Slots(list(numbered), length * np.arange(len(numbers)), length)
+    numbered: dict[str, dict[Column, int]] = defaultdict(dict)
+    for column in columns:
+        if found := re.fullmatch(r"([a-z ]*?) ?(\d{1,3}) ?[abx]?( k ?wh?| wh?)?", plain(column.header)):
+            numbered[found[1]][column] = int(found[2])
+    for prefix, own in numbered.items():
+        numbers = np.array(list(own.values()))
+        is_slot = word(prefix, "slot", "measure", "import", "export", "generation", "kWh") or prefix in ("", "v")
+        if is_slot and numbers[0] <= 1 and set(np.diff(numbers)) <= {0, 1} and (slots := counted_slots(list(own))):
+            return slots._replace(starts=numbers - numbers[0])
     return None
 
 
@@ -75,14 +108,7 @@ def day_code_column(columns: Sequence[Column]) -> Column | None:
     return None
 
 
-def day_code_minutes(codes: np.ndarray) -> np.ndarray:
-    """Wall-clock minutes. On the days when Irish clocks change, 46 or 50 half hours are counted straight through."""
+def day_code_slots(codes: np.ndarray) -> np.ndarray:
+    """The minute at which each code's day begins, plus the number of its slot from 0."""
     days, slots = np.divmod(codes, 100)
-    dates = _DAY_ZERO + days
-    minutes = dates.astype(np.int64) * MINUTES_PER_DAY + 30 * (slots - 1)
-    for day in np.unique(dates[slots >= 46]).tolist():
-        if day.weekday() == 6 and day.day > 24:
-            on_day = dates == np.datetime64(day)
-            first_moved, shift = {(3, 46): (3, 60), (10, 50): (5, -60)}.get((day.month, slots[on_day].max()), (0, 0))
-            minutes[on_day & (slots >= first_moved)] += shift
-    return np.where((slots < 1) | (slots > 50), NONE, minutes)
+    return np.where(slots < 1, NONE, (_CODED_DAY_ZERO + days) * MINUTES_PER_DAY + slots - 1)

@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.hints import Hints
 from audit.readers.cells import Memo, distinct, filled_down
 from audit.readers.grids import Batch
-from audit.readers.refusals import NoReadings
+from audit.readers.refusals import NoReadings, UnclearTime
 from audit.readers.stamps import NONE, StampReader, Stamps, interval_lengths, shape, split_range, typed_stamps
-from audit.readers.tables.columns import Column
-from audit.readers.tables.slots import SLOTS_PER_DAY, day_code_column, day_code_minutes
-from audit.readers.vocabulary import names_channel, plain, unit_in, word
+from audit.readers.tables.columns import Column, chosen, listed, positions
+from audit.readers.tables.slots import day_code_column, day_code_slots, slot_number, slots_per_day
+from audit.readers.vocabulary import date_part_places, names_channel, plain, unit_in, word
 
 _BARE_TIME = re.compile(r"\d{1,4}|0[.,]\d+|[01]\.0")
 _DURATIONS = {
@@ -33,6 +34,7 @@ class Times(NamedTuple):
     lengths: Any
     has_2400: bool = False
     zone: str | None = None
+    seconds: Any = 0
 
 
 def _names_readings(column: Column) -> bool:
@@ -41,11 +43,11 @@ def _names_readings(column: Column) -> bool:
     return bool(unit_in(column.header)) or (names_channel(column.header) and not word(last_word, "time"))
 
 
-def _stamp_kind(column: Column) -> str:
+def _stamp_kind(column: Column, is_stated: bool) -> str:
     """'stamp', 'date' where every time is midnight, 'time' for times of day, or ''."""
     if pa.types.is_timestamp(column.cells.type):
         return "stamp" if (typed_stamps(column.cells.drop_null()).minutes % MINUTES_PER_DAY).any() else "date"
-    if column.is_numeric and (not column.says("time") or _names_readings(column)):
+    if column.is_numeric and not is_stated and (not column.says("time") or _names_readings(column)):
         return ""
     if 2 * sum(bool(shape(cell)) for cell in column.some) <= len(column.some):
         return ""
@@ -96,71 +98,114 @@ def _start_and_end(kinds: dict[Column, str]) -> tuple[list[Column], list[Column]
     return (start, end) if start or end else (first("date", "start", ""), first("date", "end"))
 
 
+def _own_stamps(kinds: dict[Column, str], hints: Hints) -> list[Column]:
+    """Those that time the readings. Where a file has both clocks, UTC is the safer one only if the zone is known."""
+    own = [column for column in kinds if not column.says("revision", "bookkeeping")] or list(kinds)
+    return sorted(own, key=lambda column: column.says("utc") == (hints.timezone is None))
+
+
+def _date_parts(columns: Sequence[Column], stated: Sequence[Column]) -> list[int]:
+    """Year, month and day, with hour and minute if both are there. An hour alone counts the slots."""
+    places = [column.at for column in stated] or date_part_places([column.header for column in columns])
+    return places[:5] if len(places) >= 5 else places[:3] if len(places) >= 3 else []
+
+
+def _no_dates(columns: Sequence[Column], stated: Sequence[Column]) -> AuditError:
+    if stated:
+        return AuditError(f"--time-column names no column of dates: {listed(stated)}.")
+    if counted := [column for column in columns if _stamp_kind(column, is_stated=True) == "stamp"]:
+        return UnclearTime("No header says which column holds the stamps.", time_column=positions(counted[:1]))
+    return NoReadings("It has no readings: no column holds dates.")
+
+
+def _joined_parts(parts: Sequence[pa.Array]) -> pa.Array:
+    """Year, month and day, and perhaps hour and minute, as one text."""
+    year, *others = (pc.utf8_trim_whitespace(part.cast(pa.string())) for part in parts)
+    day = pc.binary_join_element_wise(pc.utf8_lpad(pc.utf8_lpad(year, 3, "0"), 4, "2"), *others[:2], "-")
+    if len(others) == 2:
+        return day
+    time = pc.binary_join_element_wise(others[2], pc.utf8_lpad(others[3], 2, "0"), ":")
+    return pc.binary_join_element_wise(day, time, " ")
+
+
 class Timing:
     """The time columns of one table. `start` and `end` each list a stamp column, or a date and a time column."""
 
     def __init__(self, columns: Sequence[Column], hints: Hints, settle_order: Callable[[], str]) -> None:
-        kinds = {column: kind for column in columns if (kind := _stamp_kind(column))}
-        own = [column for column in kinds if not column.says("revision", "bookkeeping")] or list(kinds)
-        # Where a file has both clocks, UTC is the safer one only if the zone is known.
-        own.sort(key=lambda column: column.says("utc") == (hints.timezone is None))
-        code = day_code_column(columns)
+        stated = chosen(columns, hints.time_column, "--time-column")
+        kinds = {column: kind for column in columns if (kind := _stamp_kind(column, column in stated))}
+        self.readers = {column.at: StampReader(settle_order) for column in kinds}
+        own = [column for column in stated if column in kinds] if stated else _own_stamps(kinds, hints)
+        self.parts = [] if any(kinds[column] != "time" for column in own) else _date_parts(columns, stated)
+        if self.parts:
+            joined = Column(-1, "date", _joined_parts([columns[at].cells for at in self.parts]))
+            kinds[joined], self.readers[-1] = "date" if len(self.parts) == 3 else "stamp", StampReader(settle_order)
+            own.insert(0, joined)
+        code = None if any(not column.is_numeric for column in own) else day_code_column(columns)
         start, end = ([code], []) if code else _start_and_end({column: kinds[column] for column in own})
+        if len(start + end) == 1 and stated and [kinds[column] for column in own] == ["stamp", "stamp"]:
+            start, end = own[:1], own[1:]
         self.at_end = hints.stamps == "end" and not end
         if not start:
             start, end, self.at_end = end, [], hints.stamps != "start"
         if not start:
-            raise NoReadings("It has no readings: no column holds dates.")
+            raise _no_dates(columns, stated)
         self.start, self.end = [column.at for column in start], [column.at for column in end]
-        self.roles = dict.fromkeys(self.end, "end") | dict.fromkeys(self.start, "end" if self.at_end else "start")
-        self.readers = {column.at: StampReader(settle_order) for column in kinds}
+        self.roles = dict.fromkeys(self.end, "end")
+        self.roles |= dict.fromkeys(self.start + self.parts, "end" if self.at_end else "start")
+        self.keys = list(start)  # the columns that tell times apart
         self.is_day_code = code is not None
+        self.slot_minutes = 30 if code else 0  # where slots are counted, a stamp is its day's start plus their number
         self.has_time = self.is_day_code or any(kinds[column] != "date" for column in start)
         self.is_utc = any(column.says("utc") and not re.search(r"[+-] ?\d", column.header) for column in start)
-        if not code and len(cells := distinct(start[-1].cells, 30)) > 3 * len({split_range(cell)[0] for cell in cells}):
-            raise AuditError("Its stamps are less than a minute apart. Sum the readings to whole minutes first.")
-        self.slot = None if self.has_time else self._numbered_time(columns)
-        self.has_time |= self.slot is not None
-        self.duration = self._claim(columns, "duration", lambda cells: all(map(_duration_minutes, cells)))
+        self.numbered = None if self.has_time else self._numbered_time(stated or columns, bool(stated))
+        self.has_time |= self.numbered is not None
+        durations = [
+            each for each in columns if self._is_free(each, "duration") and all(map(_duration_minutes, each.many))
+        ]
+        self.roles |= {column.at: "duration" for column in durations}
+        self.duration = durations[0] if len(durations) == 1 else None
         self._durations = Memo(_duration_minutes, np.int32)
         self._last_day, self._day_ends_at_0000 = NONE, False
 
-    def _claim(self, columns: Sequence[Column], role: str, fits: Callable[[list[str]], bool]) -> Column | None:
-        for column in columns:
-            is_free = column.at not in self.roles and column.says(role) and not _names_readings(column)
-            if is_free and (cells := distinct(column.cells, 400)) and fits(cells):
-                self.roles[column.at] = role
-                return column
-        return None
+    def _is_free(self, column: Column, *concepts: str) -> bool:
+        is_named = not concepts or (column.says(*concepts) and not _names_readings(column))
+        return is_named and column.at not in self.roles and bool(column.some)
 
-    def _numbered_time(self, columns: Sequence[Column]) -> tuple[int, Memo] | None:
+    def _numbered_time(self, columns: Sequence[Column], is_stated: bool) -> Memo | None:
         """Beside a date, a number may count the periods of the day from 0 or 1, or be a time such as 1830 or 0.25."""
-        if column := self._claim(columns, "slot", lambda cells: len(cells) > 20 and all(map(str.isdecimal, cells))):
-            numbers = [int(cell) for cell in distinct(column.cells, 400)]
-            lowest, count = min(numbers), max(numbers) - min(numbers) + 1
-            if count in SLOTS_PER_DAY and lowest <= 1:
-                self.at_end = False
-                return column.at, Memo(lambda cell: (_whole(cell) - lowest) * (MINUTES_PER_DAY // count), np.int64)
-            if max(numbers) < 2000:
-                raise AuditError(f"The column {column.header!r} counts {count} periods a day, which fit no interval.")
-            del self.roles[column.at]
-        if column := self._claim(
-            columns, "time", lambda cells: len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells))
-        ):
-            cells = distinct(column.cells, 400)
+        for column in (each for each in columns if self._is_free(each, *(() if is_stated else ("slot", "time")))):
+            cells = column.many
             is_share = not all(map(str.isdecimal, cells))
-            if is_share or max(map(int, cells)) >= 2000:
+            if count := slots_per_day(column):
+                lowest = min(1, *map(slot_number, cells))
+                self.at_end, self.slot_minutes = False, MINUTES_PER_DAY // count
+                memo = Memo(lambda cell, lowest=lowest: slot_number(cell) - lowest, np.int64)  # type: ignore[misc]
+            elif (
+                len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells)) and (is_share or max(map(int, cells)) >= 2000)
+            ):
                 self.at_end |= ("1" if is_share else "2400") in cells
-                return column.at, Memo(partial(_bare_minute, is_share), np.int64)
+                memo = Memo(partial(_bare_minute, is_share), np.int64)
+            elif is_stated or (len(cells) > 20 and column.says("slot") and not is_share):
+                raise AuditError(f"Column {listed([column])} does not count the periods of a whole day.")
+            else:
+                continue
+            self.roles[column.at] = "slot"
+            self.keys.append(column)
+            return memo
         return None
 
     def __call__(self, batch: Batch) -> Times:
         if self.is_day_code:
-            return Times(day_code_minutes(Memo(_whole, np.int64)(batch[self.start[0]])), None, 30)
+            return Times(day_code_slots(Memo(_whole, np.int64)(batch[self.start[0]])), None, self.slot_minutes)
+        if self.parts:
+            batch = [*batch, _joined_parts([batch[at] for at in self.parts])]
         start = self.stamps(batch, self.start)
         minutes, spans = start.minutes, start.ends
-        if self.slot:
-            minutes = minutes + self.slot[1](batch[self.slot[0]])
+        if self.numbered:
+            minutes = minutes + self.numbered(batch[self.keys[-1].at])
+        if self.slot_minutes:
+            return Times(minutes, None, self.slot_minutes)
         if self.end:
             end = self.stamps(batch, self.end)
             spans = end.minutes - minutes
@@ -169,9 +214,9 @@ class Timing:
             spans[end.minutes < NONE // 2] = NONE
         offsets = np.zeros(len(minutes), int) if self.is_utc and start.offsets is None else start.offsets
         if spans is not None:
-            return Times(minutes, offsets, interval_lengths(spans), zone=start.zone)
+            return Times(minutes, offsets, interval_lengths(spans), False, start.zone, start.seconds)
         lengths = self._durations(batch[self.duration.at]) if self.duration else 0
-        return Times(minutes, offsets, lengths, start.has_2400, start.zone)
+        return Times(minutes, offsets, lengths, start.has_2400, start.zone, start.seconds)
 
     def stamps(self, batch: Batch, columns: Sequence[int]) -> Stamps:
         first = self.readers[columns[0]](batch[columns[0]])
