@@ -36,7 +36,7 @@ def account(*, groups: str | PathLike[str] | None = None, forget: str | PathLike
         forget: Id of a release that was never handed out, to drop from the account.
     """
 
-def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
+def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Plain facts about files, folders or DataFrames. `heatmap` is a PNG to write, of all homes or of one.
 
     Args:
@@ -44,7 +44,15 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, ti
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -52,7 +60,7 @@ def inspect(*sources: Any, heatmap: Any = None, household: str | None = None, ti
         dataset: Real public homes in place of files, fetched once.
     """
 
-def plan(*files: Any, data: Any = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, releases: int = 1, sizes: int | Sequence[int] = (), labels: Any = None, by: str | PathLike[str] | Sequence[str | PathLike[str]] = (), max_risk: float = 0.1, max_exposed: float = 0.01, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None, size: int | Sequence[int] = ()) -> dict[str, typing.Any]:
+def plan(*files: Any, data: Any = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, releases: int = 1, sizes: int | Sequence[int] = (), labels: Any = None, by: str | PathLike[str] | Sequence[str | PathLike[str]] = (), max_risk: float = 0.1, max_exposed: float = 0.01, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None, size: int | Sequence[int] = ()) -> dict[str, typing.Any]:
     """The releases that hold by proof, each with its expected error and its command. They are alternatives.
 
     Args:
@@ -70,7 +78,15 @@ def plan(*files: Any, data: Any = (), households: int | None = None, days: int |
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -78,7 +94,7 @@ def plan(*files: Any, data: Any = (), households: int | None = None, days: int |
         dataset: Real public homes in place of files, fetched once.
     """
 
-def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str], dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
+def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, data: Any = (), attack: Any = None, out: str | PathLike[str], dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Score the homes in `files` or `data`, write the results into `out`, and return their summary.
 
     Args:
@@ -86,7 +102,15 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -100,7 +124,7 @@ def predict(model: Any, *files: Any, timezone: str | PathLike[str] | None = None
         dataset: Real public homes in place of files, fetched once.
     """
 
-def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, accept_risk: str | PathLike[str] | None = None, max_risk: float | None = None, max_exposed: float | None = None, interval_minutes: int | None = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
+def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str], audit: Any = None, accept_risk: str | PathLike[str] | None = None, max_risk: float | None = None, max_exposed: float | None = None, interval_minutes: int | None = None, key: str | PathLike[str] | None = None, labels: Any = None, name_sums: bool = False, groups: str | PathLike[str] | None = None, scheduler: str | PathLike[str] | None = None, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> dict[str, typing.Any]:
     """Write the release of these files or DataFrames to `out`, and give the note that goes beside it.
 
     Raises `ReleaseRefused` unless the release holds, by proof or by a matching audit, or its risk is accepted.
@@ -123,7 +147,15 @@ def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str],
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -131,7 +163,7 @@ def protect(*files: Any, data: Any = (), defense: Any, out: str | PathLike[str],
         dataset: Real public homes in place of files, fetched once.
     """
 
-def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> audit.data.readings.Readings:
+def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, dataset: Literal['swiss'] | None = None) -> audit.data.readings.Readings:
     """Files, folders or DataFrames as one array.
 
     Args:
@@ -139,7 +171,15 @@ def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Liter
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -147,7 +187,7 @@ def read(*sources: Any, timezone: str | PathLike[str] | None = None, unit: Liter
         dataset: Real public homes in place of files, fetched once.
     """
 
-def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), release: Any = None, key: Any = None, holdout: Any = None, suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
+def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, device: Literal['auto', 'cpu', 'cuda'] = 'auto', scheduler: str | PathLike[str] | None = None, attacks: Any = (), defenses: Any = (), release: Any = None, key: Any = None, holdout: Any = None, suite: str | PathLike[str] | None = None, folds: int = 5, effort: Literal['standard', 'paper'] = 'standard', repeats: int = 1, max_risk: float = 0.1, max_exposed: float = 0.01, public: Literal['membership'] | Sequence[Literal['membership']] = (), prevalence: float = 0.07, require_holds: bool = False, show_households: bool = False, out: str | PathLike[str] | None = None, label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.results.results.Results:
     """Run attacks against defenses. Files are written only if `out` is given.
 
     Args:
@@ -155,7 +195,15 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -191,7 +239,7 @@ def run(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh
         out: Folder for results.json and report.html (on the command line, audit-out).
     """
 
-def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
+def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: Literal[5, 10, 15, 30, 60] | None = None, share: float = 0.5, seed: int = 0, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = ()) -> list[pathlib.Path]:
     """Write simulated homes, or those of `data` with a secret planted. `runs.csv` is the first secret's.
 
     Args:
@@ -199,7 +247,15 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
@@ -218,7 +274,7 @@ def simulate(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh'
         out: Folder for readings.parquet, labels.csv and runs.csv.
     """
 
-def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', groups: str | PathLike[str] | None = None, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
+def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', 'Wh', 'kW', 'W'] | None = None, stamps: Literal['start', 'end'] | None = None, date_order: Literal['dmy', 'mdy'] | None = None, column: str | PathLike[str] | None = None, id_column: str | PathLike[str] | None = None, time_column: str | PathLike[str] | None = None, import_column: str | PathLike[str] | None = None, export_column: str | PathLike[str] | None = None, home_columns: str | PathLike[str] | None = None, import_rows: str | PathLike[str] | None = None, export_rows: str | PathLike[str] | None = None, direction: Literal['import', 'export'] | None = None, section: int | None = None, conflicts: Literal['missing'] | None = None, from_date: date | str | None = None, to_date: date | str | None = None, data: Any = (), dataset: Literal['swiss'] | None = None, labels: Any = None, label_columns: str | PathLike[str] | Sequence[str | PathLike[str]] = (), runs: Any = None, secrets: str | PathLike[str] | Sequence[str | PathLike[str]] = (), households: int | None = None, days: int | None = None, interval_minutes: int | None = None, share: float = 0.5, seed: int = 0, attacks: Any = (), defenses: Any = (), effort: Literal['standard', 'paper'] = 'standard', device: Literal['auto', 'cpu', 'cuda'] = 'auto', groups: str | PathLike[str] | None = None, out: str | PathLike[str], label_column: str | PathLike[str] | Sequence[str | PathLike[str]] = (), secret: str | PathLike[str] | Sequence[str | PathLike[str]] = (), attack: Any = (), defense: Any = ()) -> audit.contracts.model_file.ModelFile:
     """Fit an attack and save it to `out`. A private model of real homes is entered in the account of releases.
 
     Args:
@@ -226,7 +282,15 @@ def train(*, timezone: str | PathLike[str] | None = None, unit: Literal['kWh', '
         unit: Unit of the readings.
         stamps: Which end of its interval a stamp marks.
         date_order: Order of day and month.
-        column: Header of the column that holds the readings.
+        column: The one column of readings. Columns go by header, or by position from 1.
+        id_column: Column that names the home, or none.
+        time_column: Column of the stamps, or several such as Date,Hour.
+        import_column: Columns of energy drawn, such as 3 or 3,4. They add up.
+        export_column: Columns of energy fed in.
+        home_columns: Columns that hold a home each, such as 2-40.
+        import_rows: Rows of energy drawn, as COLUMN=VALUE. Others are left out.
+        export_rows: Rows of energy fed in, as COLUMN=VALUE.
+        direction: Direction of all readings in tables.
         section: Read only this table or sheet of each file, counted from 1.
         conflicts: What readings that disagree count as.
         from_date: First day to use.
