@@ -23,7 +23,7 @@ PAPERS = ("cnn", "cnn-knn", "morph", "pumpnet", "threshold", "nilm-rectangles", 
 HELD_OUT_SHARE = 0.2
 
 # Model-labelled from heatmaps of three surveyed owners: periods with one timer setting, as first day, last day and
-# the hours of each block. No pump was metered on its own. Source: Smart-Grid Smart-City, see docs/simulator.md.
+# the hours of each block. No pump was metered on its own. Source: Smart-Grid Smart-City, see docs/results.md.
 TIMERS: dict[str, list[tuple[str, str, list[tuple[float, float]]]]] = {
     "10014678": [
         ("2013-03-29", "2013-05-05", [(4, 8), (13.5, 18.5)]),

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-SECTIONS = ("cnn", "pumpnet", "dp_sgd", "reading", "defenses")
+SECTIONS = ("cnn", "pumpnet", "dp_sgd", "reading", "defenses", "panel")
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Timing:
         return f"| {self.task} | {self.seconds:.3g} s | {beside} {self.target} |"
 
 
-def timed_python(*words: object, env: Mapping[str, str] | None = None) -> tuple[float, str]:
+def timed_python(*words: object, env: Mapping[str, str] | None = None, cwd: Path = ROOT) -> tuple[float, str]:
     """Wall seconds and output of `python WORDS...` in a fresh process, start-up included."""
     start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, *map(str, words)],
-        cwd=ROOT,
+        cwd=cwd,
         env={**os.environ, **(env or {})},
         stdout=subprocess.PIPE,
         text=True,
