@@ -69,8 +69,9 @@ class Muon:
             grad = torch.stack([next(remaining) for _ in group]).flatten(2)
             momentum.lerp_(grad, 1 - self.MOMENTUM)
             gain = self.gain(max(grad.shape[1:]))
-            for weight, move in zip(group, orthogonal(grad.lerp_(momentum, self.MOMENTUM)), strict=True):
-                weight.addcmul_(move.reshape_as(weight).add(weight, alpha=self.decay / gain), rate, value=-gain)
+            moves = orthogonal(grad.lerp_(momentum, self.MOMENTUM)) * (-gain * rate)
+            torch._foreach_mul_(group, 1 - self.decay * rate)
+            torch._foreach_add_(group, moves.reshape(len(group), *group[0].shape).contiguous().unbind())
         self.adam.step(list(remaining), rate)
 
 

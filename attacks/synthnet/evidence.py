@@ -8,36 +8,45 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from attacks.synthnet.windows import DAYS, SLOTS
+from attacks.synthnet.windows import SLOTS
 
 SIGNS = 20
 BINS = 512  # of a histogram, with zero in the middle
 FINEST_BIN_KW = 0.04
 LEAST_POWER_BINS, MOST_POWER_BINS = 4, 100
 AHEAD_SLOTS = 8
+HOUR_SLOTS = SLOTS // 24
 RARE = 4e-4  # no bin is taken to be less likely
 
 
-def evidence(kw: Tensor, profiles: Tensor, guess: Tensor) -> Tensor:
-    """Window × sign × day × slot, from the readings and the first pass's chances as window × day × slot."""
+def evidence(kw: Tensor, profiles: Tensor, guess: Tensor, hour_steps: bool = True) -> Tensor:
+    """Window × sign × day × slot, from the readings and the first pass's chances as window × day × slot.
+
+    With `hour_steps`, the edges in a window of hourly readings are measured from one hour to the next but one.
+    """
     present = (~kw.isnan()).flatten(1).float()
-    signs = signs_of(filled(kw, profiles).flatten(1), guess.flatten(1) * present, present)
-    return torch.stack([each * present for each in signs.values()], 1).unflatten(2, (DAYS, SLOTS))
+    kw = filled(kw, profiles).flatten(1)
+    hourly = (kw.unflatten(1, (-1, HOUR_SLOTS)).diff() == 0).flatten(1).all(1, keepdim=True) & hour_steps
+    signs = signs_of(kw, guess.flatten(1) * present, present, hourly)
+    return torch.stack([each * present for each in signs.values()], 1).unflatten(2, (-1, SLOTS))
 
 
-def signs_of(kw: Tensor, guess: Tensor, present: Tensor) -> dict[str, Tensor]:
+def signs_of(kw: Tensor, guess: Tensor, present: Tensor, hourly: Tensor) -> dict[str, Tensor]:
     """In the order that the shipped weights expect. A sign that holds for the whole window has one column."""
     on = guess / (guess.amax(1, keepdim=True) + 1e-6)
-    floor_kw = kw.unflatten(1, (2 * DAYS, -1)).amin(2).sort().values[:, DAYS // 2, None]
+    half_day_lows_kw = kw.unflatten(1, (-1, SLOTS // 2)).amin(2).sort().values
+    floor_kw = half_day_lows_kw[:, half_day_lows_kw.shape[1] // 4, None]
     above_kw, step_kw, switch = kw - floor_kw, _step(kw, 1), _step(on, 1)
     rough_kw = (step_kw * switch).sum(1, keepdim=True) / (switch.square().sum(1, keepdim=True) + 1)
     bin_kw = (rough_kw / 64).clamp(min=FINEST_BIN_KW)
 
-    # An edge falls within one reading, so a step over two of them holds all of it: for quarter and for half hours.
+    # An edge falls within one reading, so a step over two of them holds it all: for quarter hours, and for longer ones.
     levels, level_fit = _compared(above_kw / bin_kw, on, present)
     steps, step_fit = _compared(step_kw / bin_kw, switch, present)
-    slow_steps, slow_fit = _compared(_step(kw, 2) / bin_kw, _step(on, 2), present)
+    slow_kw, slow_switch = (torch.where(hourly, _step(each, HOUR_SLOTS), _step(each, 2)) for each in (kw, on))
+    slow_steps, slow_fit = _compared(slow_kw / bin_kw, slow_switch, present)
     fit = 0.15 * level_fit + 0.6 * step_fit + 0.4 * slow_fit  # successive levels say much the same
+    fit = torch.where(hourly, 0.1 * level_fit + 0.5 * slow_fit, fit)
     best_fit, power_bins = fit[:, LEAST_POWER_BINS:].max(1, keepdim=True)
     power_bins = power_bins + LEAST_POWER_BINS
     power_kw = power_bins * bin_kw
@@ -123,7 +132,7 @@ def _beside(values: Tensor, on: Tensor, power_bins: Tensor, present: Tensor) -> 
 
 def _whole_days(*signs: Tensor) -> dict[str, Tensor]:
     """Whether each day ran at the usual hours or was skipped: by its levels, and by its edges."""
-    on, level, rise, fall = (each.unflatten(1, (DAYS, SLOTS)) for each in signs)
+    on, level, rise, fall = (each.unflatten(1, (-1, SLOTS)) for each in signs)
     hours = on.mean(1, keepdim=True)
     hours = hours / (hours.amax(2, keepdim=True) + 1e-6)
     switch = hours.roll(-1, 2) - hours.roll(1, 2)

@@ -11,6 +11,7 @@ from attacks.synthnet.network import Network
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
 from audit.data.readings import Bools, Floats, Ints
 
+INPUTS = ("kw", "profiles", "facts", "secret")
 STATISTICS = 5
 HOPELESS_LOGIT = -2  # a window in which the first pass sees less gets no second
 
@@ -30,7 +31,7 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
     windows = grid.windows(starts) | {"secret": asking_for(secret, starts.size)}
     present = ~np.isnan(windows["kw"])
     weights = present.mean((1, 2)).reshape(starts.shape)
-    runs, shows, traits = _outputs(network, windows, np.flatnonzero(weights))
+    runs, shows, traits = two_passes(network, windows, np.flatnonzero(weights))
     runs *= present
 
     chances, overlap = np.zeros(grid.kw.shape, np.float32), np.zeros((grid.kw.shape[1], 1), np.float32)
@@ -54,16 +55,17 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
 
 
 @torch.inference_mode()
-def _outputs(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
+def two_passes(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
     """The network's outputs for the chosen windows after two passes, and zeros for the others."""
     device, count = next(network.parameters()).device, len(windows["kw"])
     runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
     batch = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache
     for again in (False, True):
         for rows in (chosen[start : start + batch] for start in range(0, len(chosen), batch)):
-            inputs = {name: torch.from_numpy(each[rows]).to(device) for name, each in windows.items()}
+            inputs = {name: torch.from_numpy(windows[name][rows]).to(device) for name in INPUTS}
             if again:
-                inputs["signs"] = evidence(inputs["kw"], inputs["profiles"], torch.from_numpy(runs[rows]).to(device))
+                guess = torch.from_numpy(runs[rows]).to(device)
+                inputs["signs"] = evidence(inputs["kw"], inputs["profiles"], guess, network.hour_steps)
             logits, *others = network(**inputs)
             runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
         chosen = chosen[shows[chosen] > HOPELESS_LOGIT]

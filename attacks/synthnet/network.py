@@ -3,6 +3,7 @@
 Tensors are window × day × clock × channel. A cell is half an hour, with its two quarters as channels.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.evidence import SIGNS, filled
-from attacks.synthnet.windows import DAYS, PROFILES, SLOTS
+from attacks.synthnet.windows import PROFILES, SLOTS
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 CELLS = SLOTS // 2
@@ -28,7 +29,7 @@ class Block(nn.Module):
         self.days.weight.data *= 0.3  # there is no normalisation, so blocks start near the identity
 
     def forward(self, cells: Tensor) -> Tensor:
-        mixed = self.clock(cells.flatten(1, 2)[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).relu()
+        mixed = self.clock(cells.flatten(1, 2)[:, None].permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)
         return cells + self.days(mixed.reshape(cells.shape).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
 
@@ -47,6 +48,8 @@ class Ring(nn.Module):
 
 class Network(nn.Module):
     """Finds the secret that it is asked for in a window."""
+
+    hour_steps = True  # see `evidence`; the first saved models were trained without
 
     def __init__(self, fine: int = 24, middle: int = 48, coarse: int = 64) -> None:
         super().__init__()
@@ -73,10 +76,16 @@ class Network(nn.Module):
         )
 
     @classmethod
-    def pretrained(cls, weights: Path = WEIGHTS) -> "Network":
-        network = cls()
-        network.load_state_dict(load_file(weights))
+    def of(cls, weights: Mapping[str, Tensor]) -> "Network":
+        """The network with these weights, whose shapes give its widths."""
+        network = cls(*(len(weights[f"{layer}.weight"]) for layer in ("enter", "down", "enter_profiles")))
+        network.load_state_dict({name: weights[name] for name in network.state_dict()})
         return network
+
+    @classmethod
+    def pretrained(cls, path: Path = WEIGHTS) -> "Network":
+        """By default, with the shipped weights."""
+        return cls.of(load_file(path))
 
     def forward(
         self, kw: Tensor, profiles: Tensor, facts: Tensor, secret: Tensor, signs: Tensor | None = None
@@ -85,7 +94,7 @@ class Network(nn.Module):
 
         A second pass gets the `signs` that the first one led to. For a first pass they are None, or all zero.
         """
-        count, blocks_of = len(kw), (len(kw), DAYS // BLOCK_DAYS, BLOCK_DAYS, CELLS // 2, -1)
+        count, blocks_of = len(kw), (len(kw), kw.shape[1] // BLOCK_DAYS, BLOCK_DAYS, CELLS // 2, -1)
         month = self.enter_profiles(_profile_inputs(profiles, facts)) + self.secrets(secret)[:, None]
         days = self.enter(_day_inputs(kw, profiles))
         if signs is not None:

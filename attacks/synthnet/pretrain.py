@@ -16,9 +16,10 @@ from attacks.engine.memory import keeping_freed_memory
 from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating
-from attacks.synthnet.examples import Planter, Recipe
+from attacks.synthnet.examples import Planter
 from attacks.synthnet.network import WEIGHTS, Network
-from attacks.synthnet.training import training_steps
+from attacks.synthnet.planting import Backgrounds, Recipe
+from attacks.synthnet.training import Trainer
 from attacks.synthnet.windows import SLOTS, Windows, joined
 from audit.contracts import Defense, Knowledge, NoiseSource
 from audit.data.readings import Ints, Readings
@@ -68,7 +69,9 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
             kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
     knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
-    return Planter(knowledge, rows).windows(FLEET_WINDOWS, Recipe(planted=0.75))
+    backgrounds = Backgrounds(knowledge, rows, rng)
+    backgrounds.recipe = Recipe(planted=0.75)
+    return Planter(backgrounds, rng, knowledge.defend).windows(FLEET_WINDOWS)
 
 
 def _part(number: int) -> Windows:
@@ -103,7 +106,7 @@ def main() -> None:
     rates = falling_rates(options.rate, options.steps)
     with keeping_freed_memory(), Progress() as bar:
         task = bar.add_task("Training", total=1)
-        for share_done in training_steps(network, windows, rates, options.batch, EPOCHS):
+        for share_done in Trainer([network], options.batch).steps([windows], rates, EPOCHS):
             bar.update(task, completed=share_done)
     save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
 

@@ -4,12 +4,14 @@ from functools import cache
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from torch.nn.utils import parameters_to_vector
 
-from attacks.synthnet import SynthNet
-from attacks.synthnet.attack import _divided, _recipe
+from attacks.synthnet import SynthNet, adaptation
+from attacks.synthnet.attack import _divided, _fit_together
 from attacks.synthnet.clutter import electric_heating
 from attacks.synthnet.findings import examine, likeliest_runs
 from attacks.synthnet.network import Network
+from attacks.synthnet.planting import Backgrounds
 from attacks.synthnet.windows import Grid
 from audit.contracts import Knowledge, NoiseSource
 from audit.data.readings import Truth
@@ -133,20 +135,21 @@ def test_two_dozen_meaningless_labels_do_no_harm(first_owner):
 def test_no_home_both_trains_the_network_and_corrects_it():
     readings, truth = homes()
     labels = np.where(np.arange(80) < 30, truth.labels, np.nan)
-    backgrounds, labelled = _divided(knowing(readings, Truth(labels)))
+    backgrounds, labelled = _divided(knowing(readings, Truth(labels)), np.random.default_rng(0))
     assert sorted(labelled) == list(range(30))
     assert sorted(backgrounds) == list(range(30, 80))
 
 
 def test_with_few_owners_every_other_home_trains_the_network():
     labels = np.where(np.arange(80) < 30, np.arange(80) < 3, np.nan)
-    backgrounds, labelled = _divided(knowing(homes()[0], Truth(labels)))
+    backgrounds, labelled = _divided(knowing(homes()[0], Truth(labels)), np.random.default_rng(0))
     assert sorted(backgrounds) == list(range(3, 80))
     assert not labelled.size
 
 
 def test_fewer_homes_get_more_augmentation_and_fewer_planted():
-    few, some, many = map(_recipe, (20, 100, 5000))
+    knowledge = knowing(*homes(count=200))
+    few, some, many = (Backgrounds(knowledge, np.arange(count), knowledge.rng).recipe for count in (20, 100, 200))
     assert few.cluttered > some.cluttered > many.cluttered
     assert few.mixed > some.mixed > many.mixed
     assert few.planted < some.planted < many.planted < 1
@@ -178,10 +181,57 @@ def test_a_homes_answers_survive_saving_and_depend_on_no_other_home(attack):
     assert (restored.locate(readings.take(rows), 96) != attack.locate(readings, 96)[rows]).mean() < 1e-3
 
 
-def test_scores_kept_from_locating_are_not_given_for_changed_readings(attack):
+def test_findings_kept_from_before_are_not_given_for_changed_readings(attack):
     readings = homes(seed=1)[0].take(np.arange(6))
     scores = attack.detect(readings)
     attack.locate(readings, 48)
     np.testing.assert_array_equal(attack.detect(readings), scores)
     readings.kwh[:] = readings.kwh[::-1].copy()
     np.testing.assert_allclose(attack.detect(readings), scores[::-1], atol=1e-4)
+
+
+def test_a_release_s_fit_shares_the_first_stage_but_does_not_depend_on_it(monkeypatch):
+    def state(defense, fold_seed=0):
+        return fitted(replace(knowing(*homes(count=20), defense), fold_seed=fold_seed), steps=4).state()
+
+    monkeypatch.setattr(adaptation, "_FIRST_STAGES", kept := {})
+    alone = state("coarsen")
+    kept.clear()
+    control = state("none")
+    state("noise")
+    np.testing.assert_equal(state("coarsen"), alone)
+    np.testing.assert_equal(state("none"), control)
+    assert len(kept) == 1
+    repeated = state("none", fold_seed=1)
+    assert all((each["network.runs.weight"] != control["network.runs.weight"]).any() for each in (alone, repeated))
+
+
+def test_other_homes_or_other_truth_share_no_first_stage(monkeypatch):
+    monkeypatch.setattr(adaptation, "_FIRST_STAGES", kept := {})
+    readings, truth = homes(count=20)
+    for known in (knowing(readings, truth), knowing(readings, unlabelled(readings)), knowing(*homes(count=20, seed=1))):
+        fitted(known, steps=1)
+    assert len(kept) == 3
+
+
+def test_training_on_a_defense_goes_on_only_while_it_gains(monkeypatch):
+    cycles, overlaps = [], iter([0.3, 0.3, 0.5, 0.5, 0.6, 0.505, 0.605])
+    monkeypatch.setattr(adaptation, "_train", lambda students, *_: cycles.append(len(students)))
+    monkeypatch.setattr(adaptation, "_overlap", lambda *_: next(overlaps))
+    known = knowing(*homes(count=20), "coarsen")
+    students = [adaptation.Student(known, Backgrounds(known, np.arange(20), known.rng), known.rng) for _ in range(2)]
+    adaptation._second_stage(students, 1, 0.001)
+    assert [each for each in cycles if each] == [2, 2, 1]
+
+
+def test_fits_that_train_as_one_match_those_that_train_alone(monkeypatch):
+    def jobs():
+        monkeypatch.setattr(adaptation, "_FIRST_STAGES", {})
+        tasks = [("pool", "none"), ("pool", "coarsen"), ("ev", "noise")]
+        return [(SynthNet(steps=3), knowing(*homes(secret, 20), defense, secret)) for secret, defense in tasks]
+
+    _fit_together(together := jobs())
+    start = parameters_to_vector(Network.pretrained().parameters())
+    for (one, _), (other, knowledge) in zip(together, jobs(), strict=True):
+        moves = [parameters_to_vector(each.network_.parameters()) - start for each in (one, other.fit(knowledge))]
+        assert (moves[0] - moves[1]).norm() < 0.03 * moves[1].norm()

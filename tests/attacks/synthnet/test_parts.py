@@ -10,10 +10,13 @@ from attacks.synthnet.clutter import cluttered, electric_heating
 from attacks.synthnet.findings import likeliest_runs
 from attacks.synthnet.logistic import correction, fit_correction
 from attacks.synthnet.network import WEIGHTS, Network
+from attacks.synthnet.planting import Backgrounds, Recipe
 from attacks.synthnet.windows import Grid
-from audit.data.readings import Readings, numbered
+from audit.contracts import Knowledge
+from audit.data.readings import Readings, Truth, numbered
 from audit.simulator.calendar import Calendar
 from audit.simulator.secrets import SECRETS
+from defenses.none import NoDefense
 
 DAY = date(2023, 1, 1)
 
@@ -89,3 +92,21 @@ def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monk
     )
     assert made.isfinite().all()
     assert (0 < (made - shipped).abs().max() < 0.01) == further
+
+
+def test_weights_bring_their_own_widths():
+    assert Network.of(Network(8, 16, 32).state_dict()).traits == 56
+
+
+@pytest.mark.parametrize("secret", ["pool", "ev", "heat-pump", "solar"])
+def test_a_batch_of_planted_homes_draws_power_when_its_runs_say(secret):
+    rng, steady = np.random.default_rng(0), Readings(np.full((3, 20, 24), 0.5), numbered(3), DAY)
+    known = Knowledge(steady, np.arange(3), steady, Truth(np.zeros(3)), NoDefense(), secret, rng)
+    backgrounds = Backgrounds(known, np.arange(3), rng)
+    backgrounds.recipe = Recipe(planted=1, mixed=0, cluttered=0)
+    homes, runs = backgrounds.draw(rng, 90, planted=0.7, uses=4)
+    owners = runs.any((1, 2))
+    assert 0.5 < owners.mean() < 0.9
+    for kwh, on in zip(homes.kwh[owners], runs[owners], strict=True):
+        assert on.all() or (kwh[on].mean() > kwh[~on].mean()) == (secret != "solar")
+    assert secret == "solar" or homes.kwh.min() > 0

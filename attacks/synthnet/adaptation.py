@@ -1,0 +1,108 @@
+"""Adapting the shipped network: first to the training homes as they are, then to what the defense makes of them.
+
+The first stage is the same under every defense, so it is trained once and kept. It follows from the training homes
+and the fold's seed alone, so a release's figures do not depend on which others were attacked before it.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+
+from attacks.engine.optimisers import falling_rates
+from attacks.synthnet.examples import Planter
+from attacks.synthnet.findings import likeliest_runs, two_passes
+from attacks.synthnet.network import Network
+from attacks.synthnet.planting import Backgrounds
+from attacks.synthnet.training import Trainer
+from attacks.synthnet.windows import DAYS, Windows
+from audit.contracts import Knowledge
+
+BATCH = 8
+ROUND_STEPS = 128  # steps on one round of freshly planted homes
+# A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
+CROP_DAYS, WHOLE_SHARE = 16, 0.12
+CYCLE_SHARE, MAX_CYCLES = 0.3, 5  # a cycle of the second stage, as a share of the steps of the first
+LEAST_GAIN = 0.02  # of intersection over union; after a cycle that gains less, training stops
+VALIDATION_WINDOWS = 256
+MAX_KEPT = 64  # networks of the first stage, a megabyte each
+
+_FIRST_STAGES: dict[object, Network] = {}
+
+
+class Student:
+    """One fit's network, and its sources of examples: raw ones, and those that went through the defense."""
+
+    def __init__(self, knowledge: Knowledge, backgrounds: Backgrounds, fold_rng: np.random.Generator) -> None:
+        self.knowledge, self.network = knowledge, Network.pretrained().to(knowledge.device)
+        self.raw_planter = Planter(backgrounds, fold_rng)
+        self.planter = Planter(backgrounds, knowledge.rng, knowledge.defend, knowledge.group_sizes)
+        self.share_done = 0.0
+
+    def count_step(self, cycle_steps: int) -> None:
+        """How many cycles will follow is not known, so each fills two thirds of what is left of the bar."""
+        self.share_done += (1 - self.share_done) / cycle_steps
+        self.knowledge.progress(self.share_done)
+
+
+def adapt(students: Sequence[Student], steps: int, rate: float) -> None:
+    """Trains the students' networks together. Sums are too unlike single homes to gain from the first stage."""
+    _train([each for each in students if each.knowledge.group_sizes is not None], steps, rate)
+    series = [each for each in students if each.knowledge.group_sizes is None]
+    _first_stage(series, steps, rate)
+    _second_stage([each for each in series if each.knowledge.defense.spec != "none"], round(CYCLE_SHARE * steps), rate)
+
+
+def _first_stage(students: Sequence[Student], steps: int, rate: float) -> None:
+    settings = (steps, rate, torch.get_num_threads())  # sums that are split over threads round differently
+    keys = [(*settings, s.knowledge.device, s.knowledge.fold_seed, s.planter.backgrounds.digest()) for s in students]
+    networks = {key: _FIRST_STAGES.get(key) for key in keys}
+    new = {key: student for key, student in zip(keys, students, strict=True) if networks[key] is None}
+    _train(list(new.values()), steps, rate, raw=True)
+    if len(_FIRST_STAGES) + len(new) > MAX_KEPT:
+        _FIRST_STAGES.clear()
+    for key, student in new.items():
+        networks[key] = _FIRST_STAGES[key] = student.network
+    for key, student in zip(keys, students, strict=True):
+        student.network = deepcopy(networks[key] or student.network)
+
+
+def _second_stage(students: Sequence[Student], cycle_steps: int, rate: float) -> None:
+    """Cycles of training on the defense, for as long as each gains on windows that are kept aside."""
+    if not cycle_steps:
+        return
+    kept = {each: each.planter.windows(min(VALIDATION_WINDOWS, BATCH * cycle_steps)) for each in students}
+    before = {each: _overlap(each.network, kept[each]) for each in students}
+    for _ in range(MAX_CYCLES):
+        _train(list(before), cycle_steps, rate)
+        after = {each: _overlap(each.network, kept[each]) for each in before}
+        before = {each: overlap for each, overlap in after.items() if overlap >= before[each] + LEAST_GAIN}
+
+
+def _overlap(network: Network, windows: Windows) -> float:
+    """The mean intersection over union in the windows that have runs."""
+    true = windows["runs"] > 127
+    chosen = np.flatnonzero(true.any((1, 2)))
+    if not chosen.size:
+        return 0
+    found, true = likeliest_runs(two_passes(network, windows, chosen)[0][chosen]), true[chosen]
+    return float(np.mean((found & true).sum((1, 2)) / (found | true).sum((1, 2))))
+
+
+def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = False) -> None:
+    """One cycle of the learning rate."""
+    if not students:
+        return
+    trainer, rates = Trainer([each.network for each in students], BATCH), falling_rates(rate, steps)
+    cropped = int(steps * (1 - WHOLE_SHARE))
+    for days, part in ((CROP_DAYS, rates[:cropped]), (DAYS, rates[cropped:])):
+        rounds = [_rounds(each.raw_planter if raw else each.planter, len(part), days) for each in students]
+        for _ in trainer.steps(rounds, part) if len(part) else ():
+            for each in students:
+                each.count_step(steps)
+
+
+def _rounds(planter: Planter, steps: int, days: int) -> Iterator[Windows]:
+    for done in range(0, steps, ROUND_STEPS):
+        yield planter.windows(BATCH * min(ROUND_STEPS, steps - done), days)
