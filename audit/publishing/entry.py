@@ -45,8 +45,8 @@ class Entry:
 
     @property
     def subtractable(self) -> bool:
-        """Whether these are sums with so little noise that arithmetic on several could show one home."""
-        return self.kind == "sums" and (self.mu is None or self.mu > DROWNING_MU)
+        """Whether its rows have so little noise that arithmetic with another release's could show one home."""
+        return self.kind in ("series", "sums") and (self.mu is None or self.mu > DROWNING_MU)
 
     def shares_homes(self, other: "Entry") -> bool:
         return bool(((self.groups != NO_GROUP) & (other.groups != NO_GROUP)).any())

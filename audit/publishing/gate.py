@@ -111,6 +111,8 @@ class Gate:
             return "no audit was given", _AUDIT
         if audited is None or _grid(audited) != _grid(self.fleet):
             return "the audit was of other homes, days, intervals or groups", _AUDIT
+        if audited is not self.fleet and not new.guarantee:  # empty homes would make its groups smaller than they look
+            return "the audit read these files otherwise", "Leave out --interval-minutes, which is for guarantees."
         if not evidence.same_code:
             return "the audit is not tied to the defense's code as it is now", _AUDIT
         if evidence.limits.risk > limits.risk or evidence.limits.exposed > limits.exposed:

@@ -31,7 +31,7 @@ def with_groups(new: Entry, ledger: Ledger, defense: Defense, places: Ints, colu
     groups = fresh if defense.group_columns else np.zeros_like(fresh)
     new = replace(new, grouping=_grouping(defense, fresh, size), size=size, groups=ledger.spread(places, groups))
 
-    related = ledger.related(new)
+    related = [old for old in ledger.related(new) if old.kind == "sums"]
     same_days = [old for old in related if new.subtractable and old.subtractable and old.shared_days(new)]
     last = next((old for old in reversed(related) if old.grouping == new.grouping), None)
     if same_days:

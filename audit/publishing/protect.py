@@ -29,6 +29,7 @@ from audit.publishing.options import ProtectOptions
 from audit.publishing.public_facts import missing_facts, stated_fleet
 from audit.publishing.rows import Rows, shuffled_rows, sum_rows
 from audit.publishing.spending import spent_by
+from audit.publishing.subtraction import check_series
 from audit.readers import open_fleet
 from audit.releases.blocks import Block, draw_groups
 from audit.releases.contract import enforce_contract
@@ -149,6 +150,7 @@ def _admitted(gate: Gate, ledger: Ledger) -> tuple[Rows, dict[str, Any]]:
     if defense.kind == "sums":
         new, rows = sum_rows(new, ledger, defense, fleet, places, gate.columns)
     else:
+        check_series(new, ledger)
         rows = shuffled_rows(len(fleet.ids))
     if options.name_sums:
         values = next(iter(gate.columns.values()))

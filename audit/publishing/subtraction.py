@@ -9,6 +9,8 @@ only if, for every earlier sum of that day with which it shares a home,
 
 The account holds a keyed digest of the readings under each sum and day. In a large release several sums share one,
 which can only withhold more.
+
+Exact series can be subtracted from a sum too, which leaves the homes that they lack.
 """
 
 import hashlib
@@ -25,8 +27,10 @@ from audit.plugins.digests import code_digest
 from audit.plugins.registry import is_built_in
 from audit.publishing.entry import NO_GROUP, Entry
 from audit.publishing.ledger import Ledger
+from audit.publishing.refusal import ReleaseRefused
 
 MAX_DIGESTS = 250_000  # of one release: a megabyte
+MIN_LEFT = 3  # homes of a sum that series must lack, unless they lack none; of two, either could work out the other
 _ADDITIVE = ("none", "coarsen")  # without gaps, these give the same before a sum as after it
 
 log = logging.getLogger("audit")
@@ -42,6 +46,8 @@ def with_digests(new: Entry, ledger: Ledger, defense: Defense, fleet: Fleet, pla
     recipe = defense.spec if plain else repr((defense.spec, code_digest(defense) or new.id, new.start_day, fleet.days))
     new = replace(new, plain=plain, recipe=ledger.keyed(recipe, 8).hex())
     same_days = [old for old in ledger.related(new) if old.subtractable and old.shared_days(new)]
+    series = [old for old in same_days if old.kind == "series"]
+    same_days = [old for old in same_days if old.kind == "sums"]
     if any(old.defense is None for old in same_days):
         log.warning(
             "An earlier version released sums of these days, and kept no digests. If a reading has changed since, or "
@@ -53,10 +59,43 @@ def with_digests(new: Entry, ledger: Ledger, defense: Defense, fleet: Fleet, pla
 
     withheld = np.zeros((own.count, fleet.days), bool)
     for old in earlier:
-        shared = new.shared_days(old.entry)
-        days = slice(shared.start - new.start_day, shared.stop - new.start_day)
+        days = _shared(new, old.entry)
         withheld[:, days] |= _subtractable(own, old, gaps[:, days], days)
+    for each in series:
+        withheld[_nearly_covered(new, [other for other in series if other.shared_days(each)]), _shared(new, each)] = (
+            True
+        )
     return replace(new, digests=own.digests), withheld
+
+
+def check_series(new: Entry, ledger: Ledger) -> None:
+    """Refuse exact series that, taken from an earlier sum, would leave a home that is in no series."""
+    same_days = [old for old in ledger.entries if old.subtractable and old.shared_days(new)]
+    series = [new, *(old for old in same_days if old.kind == "series")]
+    for old in same_days if new.subtractable else ():
+        if old.kind == "sums" and (_nearly_covered(old, series) & ~_nearly_covered(old, series[1:])).any():
+            raise ReleaseRefused(
+                f"Even --accept-risk does not write these series: taken from the sums of {old.id}, they would give "
+                "away a home that is not among them. Release later days. If those sums never left the house, drop "
+                f"them with audit releases --forget {old.id}."
+            )
+
+
+def _nearly_covered(sums: Entry, series: Sequence[Entry]) -> Bools:
+    """The sums of which these series have some homes, and lack only a few."""
+    present = sums.groups != NO_GROUP
+    _, dense, sizes = np.unique(sums.groups[present], return_inverse=True, return_counts=True)
+    lacking = np.ones(len(dense), bool)
+    for each in series:
+        lacking &= each.groups[present] == NO_GROUP
+    left = np.bincount(dense, lacking)
+    return (left > 0) & (left < np.minimum(sizes, MIN_LEFT))
+
+
+def _shared(new: Entry, old: Entry) -> slice:
+    """The days that both have, among the new release's."""
+    days = new.shared_days(old)
+    return slice(days.start - new.start_day, days.stop - new.start_day)
 
 
 def _is_plain(defense: Defense) -> bool:

@@ -28,7 +28,9 @@ NEIGHBOURS = {
 }
 
 
-@pytest.mark.parametrize("defense", ["dp:epsilon=0.05", "aggregate:size=4,rule_homes=4+coarsen+dp:epsilon=0.5"])
+@pytest.mark.parametrize(
+    "defense", ["dp:epsilon=0.05", "dp-sums:size=4", "aggregate:size=4,rule_homes=4+coarsen+dp:epsilon=0.5"]
+)
 def test_one_home_changes_neither_the_shape_nor_the_note(meters, released, audited, defense):
     def published():
         shutil.copy("before.npz", "account.npz")
@@ -47,10 +49,11 @@ def test_one_home_changes_neither_the_shape_nor_the_note(meters, released, audit
         assert published() == usual, name
 
 
-def test_an_audit_still_counts_if_it_left_out_a_home_without_readings(meters, released, audited):
+def test_only_under_a_guarantee_does_an_audit_count_that_left_out_an_empty_home(meters, released, refused, audited):
     meters(numbers=range(31))
     frame = pd.read_parquet("in.parquet")
     frame.assign(kwh=frame.kwh.where(frame.household_id != "meter-0005")).to_parquet("in.parquet")
+    assert "Leave out --interval-minutes" in refused(f"aggregate {FACTS} --to 2024-01-02 {audited('aggregate')}")
     note = released(f"dp {FACTS} --to 2024-01-02 {audited('dp')}")
     assert (note["basis"], note["households"], len(audit.read(Path("out.parquet")))) == ("attacks", 31, 31)
     assert "households" not in note["verdict_covers"]

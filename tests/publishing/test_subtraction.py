@@ -138,3 +138,22 @@ def test_sums_that_share_a_digest_are_withheld_together(meters, sums, monkeypatc
     withheld = missing(sums("aggregate:size=4")[0])
     assert (own, 2) in withheld
     assert [day for _, day in withheld] == [2, 2]
+
+
+def test_series_of_all_but_one_of_its_homes_withhold_a_sum(meters, sums, released):
+    meters(numbers=[number for number in range(12) if number != 7])
+    released("none --to 2024-01-01 --accept-risk 'they agreed'")
+    meters()
+    daily, own = sums("aggregate:size=4")
+    assert missing(daily) == [(own, 1)]
+
+
+def test_after_a_sum_such_series_are_refused(meters, sums, released, refused):
+    meters()
+    sums("aggregate:size=12")
+    meters(numbers=range(9))
+    released("round --accept-risk x")
+    meters(numbers=[9, 10])
+    assert "a home that is not among them" in refused("round --accept-risk x")
+    meters()
+    released("round --accept-risk x")
