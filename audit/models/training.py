@@ -65,6 +65,8 @@ def train(**given: Any) -> ModelFile:
     rng = secure_generator() if defense.kind == "model" else seeded
     with bars() as bar:
         knowledge = release.knowledge(np.arange(len(case.rows)), rng, options.device, bar("Training"))
+        if defense.kind != "model":
+            knowledge = replace(knowledge, fold_seed=options.seed)
         attack.fit_many([(attack, knowledge)])
 
     inherited = any(ModelFile.read(donor).confidential for donor in donors if donor)

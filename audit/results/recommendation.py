@@ -58,13 +58,18 @@ def _command(options: RunOptions, fleet: Fleet, defense: Defense, entry: Entry, 
     given = {each.key: getattr(options, name) for name, each in FileOptions.params.items()} if files else {}
     if spent_by(entry["guarantee"]) and (files or defense.kind != "model"):
         given |= facts_of(fleet) if files else {"from": "FIRST_DAY", "to": "LAST_DAY", "interval-minutes": "MINUTES"}
-    flags = [*given.items(), ("defense", registry.typed(defense))]
-    if defense.group_columns or (options.labels is not None and defense.kind == "model"):
+    flags = [("dataset", options.dataset), *given.items(), ("defense", registry.typed(defense))]
+    if options.dataset:  # where its files lie differs between machines
+        files = []
+    elif not files and defense.kind != "model":
+        files = ["READINGS"]
+    own_labels = options.get_params()["labels"] is not None
+    if (own_labels and defense.kind == "model") or (defense.group_columns and (own_labels or not options.dataset)):
         flags.append(("labels", _path(options.labels, "LABELS")))
     if defense.kind == "model":
         start, flags = ["train"], [*flags, *_training_flags(options, files, rows)]
     else:
-        start, flags = ["protect", *(files or ["READINGS"])], [*flags, *_protecting_flags(options, entry)]
+        start, flags = ["protect", *files], [*flags, *_protecting_flags(options, entry)]
     words = [word for key, value in flags if value is not None for word in (f"--{key.replace('_', '-')}", str(value))]
     return shlex.join(["audit", *start, *words])
 

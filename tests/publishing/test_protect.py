@@ -123,7 +123,7 @@ def test_whole_fleet_sums_keep_their_error_bars_and_lead_back_through_the_key(cl
     pd.DataFrame({"household_id": raw.ids, "feeder": ["a"] * 10 + ["b"] * 20}).to_csv("labels.csv")
     protect(cli, "dp-sums:epsilon=10000,by=feeder", "--labels", "labels.csv", "--key", "key.csv", out="out.csv")
     frame = pd.read_csv("out.csv")
-    assert (frame["margin_kwh"] > 0).all()
+    assert (frame["margin"] > 0).all()
     totals = frame.groupby("household_id")["kwh"].sum()[key_of()[raw.ids[[0, 10]]]]
     np.testing.assert_allclose(totals, [raw.kwh[:10].sum(), raw.kwh[10:].sum()], rtol=0.1)
 

@@ -72,3 +72,11 @@ def test_the_command_for_a_proof_writes_a_release_that_holds_at_the_same_limits(
     status, printed, errors = cli(*shlex.split(results.record["recommendation"]["holds"][0]["command"])[1:])
     assert status == 0, errors
     assert "Verdict: holds, at the limits of risk 0.16" in printed
+
+
+def test_a_data_set_goes_by_its_name():
+    verdicts = {"aggregate:by=heating_type": ("holds", 0.1), "dp-sgd:epsilon=1": ("holds", None)}
+    sums, model = (each["command"] for each in recommended(RunOptions(dataset="swiss"), verdicts)["holds"])
+    assert sums.startswith("audit protect --dataset swiss --defense aggregate")
+    assert model.startswith(f"audit train --dataset swiss {FACTS} --defense dp-sgd")
+    assert "/" not in sums + model
