@@ -11,10 +11,10 @@ from audit.publishing.evidence import Evidence
 from audit.publishing.options import ProtectOptions
 from audit.publishing.refusal import ReleaseRefused
 from audit.publishing.rows import Rows
-from audit.publishing.spending import total_of
+from audit.publishing.spending import epsilon_left, total_of
 from audit.releases.blocks import release_in_memory
 from audit.releases.dominance import MAX_SHARE, dominated_sums
-from audit.scoring.proof import proof_gap
+from audit.scoring.proof import largest_mu, proof_gap
 from audit.scoring.verdicts import Limits
 
 NOT_AUDITED = "not audited"
@@ -75,8 +75,7 @@ class Gate:
 
         if unfit := self._why_no_audit_counts(audited, new, earlier):
             reason, advice = unfit
-            in_the_way = any((old.mu and new.mu) or old.shared_days(new) for old in earlier)
-            advice = " ".join([advice, _PLAN, *[_FORGET] * in_the_way])
+            advice = " ".join([advice, *self._other_ways(new, earlier)])
             return Verdict(NOT_AUDITED, f"{gap}, and {reason}", self.limits, advice)
         assert evidence
         if evidence.entry["verdict"] != "holds":
@@ -89,15 +88,21 @@ class Gate:
         return replace(_as_audited(evidence, "every attack of its audit stays within the limits"), basis="attacks")
 
     def _proof_gap(self, new: Entry, earlier: Sequence[Entry]) -> str | None:
-        series = [len(self.fleet.ids)] if new.kind == "series" else []
-        if gap := proof_gap(self.guarantee, self.limits, min(series, default=None)):
+        if gap := proof_gap(self.guarantee, self.limits, _fewest_series(new, [])):
             return gap
         total = total_of([*earlier, new], new.groups != NO_GROUP)
         assert total
-        # What is released now also helps to identify the series that were proved safe before.
-        series += [(old.groups != NO_GROUP).sum() for old in earlier if (old.kind, old.basis) == ("series", "proof")]
-        gap = proof_gap(total | {"claimed": False}, self.limits, min(series, default=None))
+        gap = proof_gap(total | {"claimed": False}, self.limits, _fewest_series(new, earlier))
         return gap and f"over the {total['releases']} releases of these homes, {gap}"
+
+    def _other_ways(self, new: Entry, earlier: Sequence[Entry]) -> list[str]:
+        """Beside an audit: a proof, as far as the homes have privacy left, and forgetting what stands in the way."""
+        spent = total_of(earlier, new.groups != NO_GROUP)
+        if spent is None:
+            return [_PLAN, _FORGET] if any(old.shared_days(new) for old in earlier) else [_PLAN]
+        left = epsilon_left(spent, largest_mu(self.limits, _fewest_series(new, earlier)))
+        room = f"an epsilon of at most {left:g}" if left else "no room"
+        return [f"For a proof, on any days, these homes' earlier releases leave {room}.", _FORGET]
 
     def _why_no_audit_counts(
         self, audited: Fleet | None, new: Entry, earlier: Sequence[Entry]
@@ -106,7 +111,7 @@ class Gate:
         evidence, limits = self.evidence, self.limits
         if repeated := [old.id for old in earlier if old.kind != "model" and old.shared_days(new)]:
             reason = f"an audit covers only the first release of a home's days, which was {repeated[0]}"
-            return reason, "Release later days, with --from."
+            return reason, "Audit and release later days, with --from."
         if evidence is None:
             return "no audit was given", _AUDIT
         if audited is None or _grid(audited) != _grid(self.fleet):
@@ -131,6 +136,12 @@ class Gate:
         homes, groups = Subset(self.fleet, rows.order), rows.row_of_home[rows.order]
         dominated = dominated_sums(homes, groups, lambda draw: release_in_memory(self.defense, homes, groups, draw))
         return bool(dominated.size)
+
+
+def _fewest_series(new: Entry, earlier: Sequence[Entry]) -> int | None:
+    """The fewest rows among which a home must stay hidden. A new release also helps to identify earlier series."""
+    proved = [old for old in earlier if old.basis == "proof"]
+    return min((int((each.groups != NO_GROUP).sum()) for each in (new, *proved) if each.kind == "series"), default=None)
 
 
 def _as_audited(evidence: Evidence, reason: str, advice: str = "") -> Verdict:

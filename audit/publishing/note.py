@@ -85,7 +85,7 @@ def about_sums(defense: Defense, fleet: Fleet, rows: Rows, private: bool) -> dic
     if rule:
         log.info("%(passing)d of %(groups)d sums meet the %(name)s rule, which is no guarantee.", dict(rule))
     sizes = np.bincount(rows.row_of_home[rows.row_of_home != NO_GROUP]).tolist()
-    log.info("Each sum has %d to %d homes.", min(sizes), max(sizes))
+    log.info("Each sum has %s homes.", " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)})))
     sums: dict[str, dict[str, Any]] = {name: {"homes": homes} for name, homes in zip(rows.names, sizes, strict=True)}
     for row, day in np.argwhere(rows.withheld).tolist() if rows.withheld is not None else ():
         sums[rows.names[row]].setdefault("withheld_days", []).append((fleet.first_day + timedelta(day)).isoformat())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_DOWN, Context
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,14 @@ def total_of(entries: Sequence[Entry], homes: Bools) -> dict[str, Any] | None:
     mu = math.sqrt(squares[worst])
     epsilon = smallest_epsilon(shift=mu, delta=TOTAL_DELTA)
     return {"releases": len(own), "epsilon": epsilon, "delta": TOTAL_DELTA, "mu": mu} | gaussian_bounds(mu)
+
+
+def epsilon_left(total: Mapping[str, Any], most_mu: float) -> float:
+    """The ε of one more release that would bring this total to `most_mu`, rounded down to two digits."""
+    if total["mu"] >= most_mu:
+        return 0.0
+    epsilon = smallest_epsilon(shift=math.sqrt(most_mu**2 - total["mu"] ** 2), delta=TOTAL_DELTA)
+    return float(Context(2, ROUND_DOWN).create_decimal(epsilon))
 
 
 def outside_total(entries: Sequence[Entry]) -> list[dict[str, Any]]:

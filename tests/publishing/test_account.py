@@ -75,7 +75,8 @@ def test_each_home_has_a_total_of_its_own(meters, released, refused):
     meters(numbers=range(12, 24))
     assert released(words)["total"]["releases"] == 1
     meters(numbers=range(23, 40))
-    assert "over the 2 releases" in refused(words)
+    assert "leave an epsilon of at most 0.18." in refused(words)
+    assert released(words.replace("0.6", "0.18"))["verdict"] == "holds"
 
 
 def test_a_pure_epsilon_counts_as_its_shift_beside_others(meters, released):
