@@ -34,7 +34,9 @@ def private_case(options: TrainOptions, question: str) -> Case:
         labels = np.full(len(fleet.ids), np.nan, np.float32)
     else:
         table = Labels(options.labels, fleet.ids)
-        columns = label_columns(options, table.yes_no_columns, ())
+        # Which classes a column has depends on the homes, so the one to learn must be named, as in `heating=gas`.
+        classes = {secret: secret for secret in options.secrets if "=" in secret}
+        columns = classes or label_columns(options, table.yes_no_columns, ())
         secret, listed = _only(list(columns)), np.unique(table.places)
         labels = table.yes_no(columns[secret])
     rows = _sample(fleet, listed, options)

@@ -90,6 +90,13 @@ def test_no_home_decides_who_is_trained_on_or_on_what_grid(files, question):
     assert shape(frame, labels.assign(**{column: labels[column].mask(labels.household_id == usual[1][0])})) == usual
 
 
+def test_one_class_of_a_column_can_be_learnt(files):
+    labels = pd.read_csv(files / "labels.csv")[["household_id"]].assign(heating=["gas", "oil", "wood"] * 8)
+    data = {"data": files / "readings.parquet", "labels": labels, "secret": "heating=oil"}
+    case = private_case(TrainOptions(attack="cnn", out="m", **data, **FACTS), "detect")
+    assert (case.secret, case.truth.labels.tolist()) == ("heating=oil", [0, 1, 0] * 8)
+
+
 @pytest.mark.parametrize("attack", ["cnn:epochs=3", "pumpnet:steps=3"])
 def test_the_noise_and_the_batches_come_from_the_cipher_itself(monkeypatch, tmp_path, small, attack):
     """A generator that was merely seeded from it would not show here."""

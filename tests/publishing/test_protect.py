@@ -118,7 +118,8 @@ def test_sums_can_be_named_after_their_column_but_never_after_a_home(cli, meters
     assert (status, "holds a household's id" in errors) == (2, True)
 
 
-def test_whole_fleet_sums_keep_their_error_bars_and_lead_back_through_the_key(cli, meters):
+def test_whole_fleet_sums_keep_their_error_bars_and_lead_back_through_the_key(cli, meters, monkeypatch):
+    monkeypatch.setattr("audit.publishing.blocks.ExactNoise", NoNoise)
     raw = meters(numbers=range(30), change=lambda kwh: np.multiply(kwh[:10], 3, out=kwh[:10]))
     pd.DataFrame({"household_id": raw.ids, "feeder": ["a"] * 10 + ["b"] * 20}).to_csv("labels.csv")
     protect(cli, "dp-sums:epsilon=10000,by=feeder", "--labels", "labels.csv", "--key", "key.csv", out="out.csv")
