@@ -37,6 +37,18 @@ def provided(options: type[Parametrised], given: dict[str, Any], files_key: str)
     dataset.provide()
     if "dataset" in options.params:
         return given
-    if "labels" in options.params and rest.get("labels") is None:
+    refuses_labels = "by" in options.params and not rest.get("by")  # they are only for a column to group by
+    if "labels" in options.params and rest.get("labels") is None and not refuses_labels:
         rest["labels"] = dataset.labels
     return rest | {files_key: (dataset.readings,)}
+
+
+def by_name(words: list[str]) -> list[str]:
+    """A command's words with `--dataset` in place of a data set's files, so that it runs on any machine."""
+    for dataset in DATASETS.values():
+        own = {str(dataset.readings), str(dataset.labels)}
+        if str(dataset.readings) in words:
+            flags = {at - 1 for at, word in enumerate(words) if word in own and words[at - 1].startswith("--")}
+            kept = [word for at, word in enumerate(words) if word not in own and at not in flags]
+            return [*kept, "--dataset", dataset.name]
+    return words

@@ -16,6 +16,7 @@ import rdata
 
 import audit
 from audit.datasets import DATASETS
+from audit.datasets.option import by_name
 from audit.datasets.swiss import SWISS
 from audit.options import RunOptions
 from audit.suites import filled_in
@@ -137,7 +138,9 @@ def test_the_other_commands_take_it(swiss, cli, tmp_path, caplog):
         "simulate --secret ev --out homes",
         "train --attack mean-load --out model",
         "predict model --out found",
-        "protect --defense aggregate:by=heating_type,size=4 --out release.csv",
+        "plan",
+        "plan --by heating_type",
+        "protect --defense aggregate:by=heating_type,size=4 --accept-risk public --out release.csv",
     ]
     for uses, command in enumerate(commands, 1):
         status, _, errors = cli(*command.split(), "--dataset", "swiss")
@@ -180,3 +183,10 @@ def test_python_refuses_files_beside_it(served):
     with pytest.raises(audit.AuditError, match="one or the other"):
         audit.run(data=pd.DataFrame(), dataset="swiss")
     assert not served[1]
+
+
+def test_a_printed_command_names_it_in_place_of_its_files():
+    readings, labels = str(SWISS.readings), str(SWISS.labels)
+    for files in ([readings], ["--data", readings], [readings, "--labels", labels]):
+        assert by_name(["audit", "x", *files, "--out", "y"]) == ["audit", "x", "--out", "y", "--dataset", "swiss"]
+    assert by_name(own := ["audit", "x", "own.csv", "--labels", labels]) == own
