@@ -11,4 +11,5 @@ REGISTRY = {
     "dp": "defenses.dp:Dp",
     "dp-sums": "defenses.private.sums:DpSums",
     "dp-sgd": "defenses.dp_sgd:DpSgd",
+    "dp-synthetic": "defenses.private.synthetic:DpSynthetic",
 }
