@@ -7,6 +7,7 @@ added, so a tally's `sensitivity` is exact: rounding a finished sum would stretc
 import math
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from audit.data.readings import Floats, Ints
 
@@ -45,8 +46,9 @@ class ClippedSum(Tally):
         if groups is None:
             self.totals += steps.sum(0)
             return
-        for group in np.unique(groups):
-            self.totals[group] += steps[groups == group].sum(0)
+        present, rows = np.unique(groups, return_inverse=True)
+        members = csr_array((np.ones(len(rows), np.int64), (rows, np.arange(len(rows)))))
+        self.totals[present] += (members @ steps.reshape(len(steps), -1)).reshape(-1, *homes.shape[1:])
 
     def _on_grid(self, homes: Floats) -> Ints:
         values = np.array(homes, np.float64).reshape(len(homes), -1)
