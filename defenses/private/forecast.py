@@ -19,7 +19,7 @@ _SIMULATED_HOMES = 24
 _MOST_GROUPS = 200
 _BOUNDLESS_MU = 1e6
 _USUAL_BIAS_PART = 0.4  # of the variance that the error bars allow for clipping, which covers heavy tails too
-_MEAN_ERROR_SDS = math.sqrt(2 / math.pi)
+_MEAN_ERROR_SDS = 0.7  # under the 0.8 of a normal distribution, since the errors of loads have heavy tails
 
 
 def expected_error(first_day: date, days: int, slots: int, homes: Ints, mu: float, *, unlikeness: float = 0) -> float:
