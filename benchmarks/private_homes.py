@@ -36,7 +36,8 @@ def print_row(title: str, homes: Readings) -> None:
     found = measure(DpSynthetic(), homes)
     habit = found.pop("habit")
     cells = [f"{np.median(each):.1%} ({each.max():.1%})" for each in found.values()]
-    cells += [f"{np.median(habit):.2f} ({habit.max():.2f})", f"{DpSynthetic().expected_error(homes):.1%}"]
+    planned = DpSynthetic().expected_error(homes, np.array([len(homes)]))
+    cells += [f"{np.median(habit):.2f} ({habit.max():.2f})", f"{planned:.1%}"]
     print(f"| {title} | " + " | ".join(cells) + " |", flush=True)
 
 

@@ -38,9 +38,8 @@ class DpSynthetic(PrivateDefense):
             yield Readings(kw.round(3), names[done : done + len(kw)], fleet.first_day)
             done += len(kw)
 
-    def expected_error(self, fleet: Fleet) -> float:
-        """The likely error of the mean home's load curve. Only the number of homes, period and interval are used."""
-        homes = np.array([len(fleet.ids)])
+    def expected_error(self, fleet: Fleet, homes: Ints) -> float:
+        """The likely error of the mean home's load curve. Only the fleet's period and interval are used."""
         return expected_error(fleet.first_day, fleet.days, fleet.slots, homes, self.mu * CURVE_SHARE**0.5)
 
 

@@ -47,7 +47,7 @@ def test_real_homes_are_kept(shared):
 
 def test_the_planned_error_is_within_a_factor_of_two(fleet):
     (error,) = measure(DpSynthetic(), fleet, releases=1)["load_curve"]
-    assert 0.5 < DpSynthetic().expected_error(fleet) / error < 2
+    assert 0.5 < DpSynthetic().expected_error(fleet, np.array([5000])) / error < 2
 
 
 def test_gaps_are_not_taken_for_low_use(fleet):
