@@ -1,16 +1,31 @@
+from dataclasses import replace
+
 import pytest
 
-import audit
+from attacks.synthnet import SynthNet
+from audit.contracts import Defense
+from tests.attacks.synthnet.test_attack import homes, iou, knowing
 
 pytestmark = pytest.mark.gpu
+DEVICE = "cuda"
+
+
+class UpsideDown(Defense):
+    """Hides nothing, but is unlike anything that the shipped weights have seen."""
+
+    def apply(self, readings, noise, groups=None):
+        return readings.with_kwh(-readings.kwh)
 
 
 def test_graphed_training_adapts_to_a_defense():
-    results = audit.run(
-        attacks=["synthnet:steps=1/150"], defenses=["aggregate:size=2"], households=160, days=28, device="cuda"
-    )
-    table = results.to_frame()
-    table = table[table["attack"].str.startswith("synthnet") & (table["question"] == "locate")]
-    iou = table.set_index([table["defense"] == "none", table["attack"].str.contains("steps=150")])["iou"]
-    assert iou[True, True] > 0.7
-    assert iou[False, True] > iou[False, False]
+    plain, upside_down, untrained = (replace(knowing(*homes()), device=DEVICE) for _ in range(3))
+    jobs = [
+        (SynthNet(steps=60), plain),
+        (SynthNet(steps=60), replace(upside_down, defense=UpsideDown())),
+        (SynthNet(steps=1), replace(untrained, defense=UpsideDown())),
+    ]
+    SynthNet.fit_many(jobs)
+    unseen, truth = homes(seed=1)
+    control, adapted, lost = (iou(attack.locate(known.defend(unseen), 48), truth) for attack, known in jobs)
+    assert control > 0.7
+    assert adapted > lost + 0.15
