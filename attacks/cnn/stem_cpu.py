@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attacks.cnn.lanes import add_scaled, if_greater, load, sixteen, store
+from attacks.engine.lanes import add_scaled, if_greater, load, sixteen, store
 from audit.contracts.compiled import compiled
 
 _MARGIN = 8  # vectors read a little past a row's end

@@ -27,7 +27,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.ir)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: ir.VectorType) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, vector: ir.Type) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
 
@@ -46,6 +46,16 @@ def load(_: Any, array: Any, at: Any, count: Any) -> Any:
         return builder.load(_address(context, builder, array, args[0], args[1], lanes.ir), align=4)
 
     return lanes(array, types.intp, count), build
+
+
+@intrinsic
+def item(_: Any, array: Any, at: Any) -> Any:
+    """One element, without the test for a negative position that indexing makes."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], ir.FloatType()))
+
+    return types.float32(array, types.intp), build
 
 
 @intrinsic

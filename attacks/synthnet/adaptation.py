@@ -22,7 +22,7 @@ from audit.contracts import Knowledge
 BATCH = 8
 ROUND_STEPS = 128  # steps on one round of freshly planted homes
 # A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
-CROP_DAYS, WHOLE_SHARE = 16, 0.12
+CROP_DAYS, WHOLE_SHARE = 16, 0.25
 CYCLE_SHARE, MAX_CYCLES = 0.3, 5  # a cycle of the second stage, as a share of the steps of the first
 LEAST_GAIN = 0.02  # of intersection over union; after a cycle that gains less, training stops
 VALIDATION_WINDOWS = 256

@@ -12,6 +12,7 @@ from attacks.synthnet.windows import SLOTS
 
 SIGNS = 20
 BINS = 512  # of a histogram, with zero in the middle
+SMOOTHING_BINS = 24  # to either side
 FINEST_BIN_KW = 0.04
 LEAST_POWER_BINS, MOST_POWER_BINS = 4, 100
 AHEAD_SLOTS = 8
@@ -83,10 +84,10 @@ class Density:
 
     def __init__(self, values: Tensor, weights: Tensor) -> None:
         self.bins = _binned(values)
-        apart = torch.arange(-24, 25, device=values.device)
+        apart = torch.arange(-SMOOTHING_BINS, SMOOTHING_BINS + 1, device=values.device)
         narrow, wide = ((-0.5 * (apart / width) ** 2).exp() / width for width in (1.2, 6))
-        counts = _histogram(self.bins, weights)[:, None]
-        smooth = F.conv1d(counts, (narrow + 0.3 * wide)[None, None], padding="same")[:, 0]
+        counts = F.pad(_histogram(self.bins, weights), (SMOOTHING_BINS, SMOOTHING_BINS))
+        smooth = counts.unfold(1, len(apart), 1).flatten(0, 1).mv(narrow + 0.3 * wide).view(-1, BINS)
         self.logs = (smooth / (smooth.sum(1, keepdim=True) + 1e-6) + RARE).log()
 
     def shifted_fits(self, values: Tensor, weights: Tensor) -> Tensor:

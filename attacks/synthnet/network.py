@@ -5,12 +5,15 @@ Tensors are window × day × clock × channel. A cell is half an hour, with its 
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from attacks.synthnet.appliances import APPLIANCES
+from attacks.synthnet.block_cpu import LANES, FusedBlock
 from attacks.synthnet.evidence import SIGNS, filled
 from attacks.synthnet.windows import PROFILES, SLOTS
 
@@ -29,6 +32,11 @@ class Block(nn.Module):
         self.days.weight.data *= 0.3  # there is no normalisation, so blocks start near the identity
 
     def forward(self, cells: Tensor) -> Tensor:
+        on_one_core = cells.is_cpu and torch.get_num_threads() == 1
+        if on_one_core and cells.requires_grad and not cells.shape[3] % LANES:  # under `vmap`, no gradient shows
+            spacings = self.clock.dilation[1], self.days.dilation[0] * cells.shape[2]
+            layers = (each.flatten(2) if each.ndim > 1 else each for each in self.parameters())
+            return FusedBlock.apply(cells.flatten(1, 2), spacings, *layers).view(cells.shape)
         mixed = self.clock(cells.flatten(1, 2)[:, None].permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)
         return cells + self.days(mixed.reshape(cells.shape).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
@@ -39,11 +47,14 @@ class Ring(nn.Module):
     def __init__(self, width: int, step: int) -> None:
         super().__init__()
         self.step = step
-        self.layers = nn.Sequential(nn.Linear(4 * width, width), nn.ReLU(), nn.Linear(width, width))
+        self.layers: Any = nn.Sequential(nn.Linear(4 * width, width), nn.ReLU(), nn.Linear(width, width))
 
     def forward(self, day: Tensor) -> Tensor:
-        around = [day, day.roll(self.step, 1), day.roll(-self.step, 1), day.mean(1, keepdim=True).expand_as(day)]
-        return day + self.layers(torch.cat(around, 2))
+        first, activation, second = self.layers
+        of_cells, of_mean = first.weight.split(3 * day.shape[2], 1)  # the day's mean is the same for every cell
+        around = torch.cat([day, day.roll(self.step, 1), day.roll(-self.step, 1)], 2)
+        mixed = F.linear(around, of_cells) + F.linear(day.mean(1, keepdim=True), of_mean, first.bias)
+        return day + second(activation(mixed))
 
 
 class Network(nn.Module):

@@ -2,6 +2,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+import torch
 from torch.nn.utils import parameters_to_vector
 
 from attacks.synthnet import pretrain
@@ -9,7 +10,7 @@ from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating
 from attacks.synthnet.findings import likeliest_runs
 from attacks.synthnet.logistic import correction, fit_correction
-from attacks.synthnet.network import WEIGHTS, Network
+from attacks.synthnet.network import WEIGHTS, Block, Network
 from attacks.synthnet.planting import Backgrounds, Recipe
 from attacks.synthnet.windows import Grid
 from audit.contracts import Knowledge
@@ -110,3 +111,18 @@ def test_a_batch_of_planted_homes_draws_power_when_its_runs_say(secret):
     for kwh, on in zip(homes.kwh[owners], runs[owners], strict=True):
         assert on.all() or (kwh[on].mean() > kwh[~on].mean()) == (secret != "solar")
     assert secret == "solar" or homes.kwh.min() > 0
+
+
+@pytest.mark.parametrize(("shape", "steps"), [((2, 16, 48, 24), (2, 1)), ((3, 4, 24, 48), (3, 2))])
+def test_the_fused_block_matches_pytorch_s_layers(shape, steps, monkeypatch):
+    torch.manual_seed(0)
+    block, cells, grads = Block(shape[3], *steps), torch.randn(shape, requires_grad=True), torch.randn(shape)
+
+    def outputs(threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        return [out := block(cells), *torch.autograd.grad(out, [cells, *block.parameters()], grads)]
+
+    fused, stock = outputs(1), outputs(2)
+    assert "FusedBlock" in repr(fused[0].grad_fn.next_functions) != repr(stock[0].grad_fn.next_functions)
+    for ours, theirs in zip(fused, stock, strict=True):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
