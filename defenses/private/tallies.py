@@ -62,8 +62,9 @@ class ClippedSum(Tally):
 class Histogram(Tally):
     """How many homes lie under the first edge, between each two edges, and from the last edge up."""
 
-    sensitivity = math.sqrt(2)  # a home leaves one bin and enters another
-    step = 1.0
+    # A home counts as many steps, since an exact sampler's noise is never under a few of them, however large ε is.
+    step = 1 / GRID_STEPS
+    sensitivity = GRID_STEPS * math.sqrt(2)  # a home leaves one bin and enters another
 
     def __init__(self, edges: Floats) -> None:
         self.edges = edges
@@ -71,7 +72,8 @@ class Histogram(Tally):
 
     def add(self, values: Floats) -> None:
         """Add a block, with one number for each home. A gap counts in the last bin."""
-        self.totals += np.bincount(np.searchsorted(self.edges, values, side="right"), minlength=len(self.totals))
+        bins = np.searchsorted(self.edges, values, side="right")
+        self.totals += GRID_STEPS * np.bincount(bins, minlength=len(self.totals))
 
 
 def norms(homes: Floats) -> Floats:

@@ -95,10 +95,12 @@ def test_empty_homes_do_not_pull_the_bounds_down(fleet):
     assert error(DpSums().apply(homes, seeded()).kwh, np.nansum(homes.kwh, 0)) < 0.13
 
 
-def test_a_large_epsilon_gives_the_true_sums(fleet):
-    homes, groups = fleet.take(np.arange(600)), np.arange(600) % 3
-    released = DpSums(epsilon=1e6).apply(homes, seeded(), groups)
-    assert error(released.kwh, true_sums(homes, groups)) < 0.01
+@pytest.mark.parametrize("noise", [seeded(), ExactNoise()], ids=["seeded", "exact"])
+@pytest.mark.parametrize(("households", "most"), [(30, 0.02), (600, 0.005)])
+def test_a_large_epsilon_gives_the_true_sums(fleet, households, most, noise):
+    homes, groups = fleet.take(np.arange(households)).between(0, 2), np.arange(households) % 3
+    released = DpSums(epsilon=1e6).apply(homes, noise, groups)
+    assert error(released.kwh, true_sums(homes, groups)) < most
 
 
 @pytest.mark.parametrize("noise", [NoNoise(), seeded(), ExactNoise()], ids=lambda noise: type(noise).__name__)

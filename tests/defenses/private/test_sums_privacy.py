@@ -11,11 +11,13 @@ from audit.contracts.privacy import smallest_epsilon
 from audit.data.readings import Readings, numbered
 from audit.scoring.epsilon import clopper_pearson_epsilon
 from defenses.private.sums import DpSums
+from defenses.private.tallies import GRID_STEPS
 
 DEFENSE = DpSums(epsilon=4, by="feeder")
 HOMES, SHAPE = 200, (8, 6)
 GROUPS = np.arange(HOMES) % 2
 LOOKS = ["histogram", "spreads", "fleet's size", "fleet's bands", "groups' sizes", "groups' bands"]
+BOUNDS_APART = [np.sqrt(2), np.sqrt(2), 1, 2, 1, 2]  # how far apart two homes can be in each
 
 
 class Replay(NoiseSource):
@@ -75,9 +77,8 @@ def test_the_worst_neighbours_of_all_looks_together_stay_within_mu(runs):
 def test_the_empirical_check_passes_each_look_and_catches_half_its_noise(runs, look):
     pairs = itertools.combinations((questions[look] for questions, _ in runs), 2)
     (first, sd), (second, _) = max(pairs, key=lambda pair: np.linalg.norm(pair[0][0] - pair[1][0]))
-    scale = 2**10  # finer steps, since the attacker's projection is no whole number
-    distance, trials, delta = round(scale * np.linalg.norm(first - second)), 300_000, 1e-3
-    paid = {0: np.sqrt(2), 1: np.sqrt(2) * 2**24}.get(look, 2**24 * (1 + look % 2)) / sd
+    distance, trials, delta = round(np.linalg.norm(first - second)), 300_000, 1e-3
+    paid = GRID_STEPS * BOUNDS_APART[look] / sd
     claimed = smallest_epsilon(shift=paid, delta=delta)
 
     def found(noise_sd):
@@ -86,4 +87,4 @@ def test_the_empirical_check_passes_each_look_and_catches_half_its_noise(runs, l
         errors = {"false_positives": absent.sum(), "false_negatives": (~present).sum()}
         return clopper_pearson_epsilon(**errors, negatives=trials, positives=trials, delta=delta)
 
-    assert found(scale * sd) <= claimed < found(scale * sd / 2)
+    assert found(sd) <= claimed < found(sd / 2)
