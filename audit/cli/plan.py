@@ -31,7 +31,8 @@ def _lines(plan: dict[str, Any]) -> list[str]:
     ]
     for each in plan["candidates"]:
         rows = each["rows"][0].upper() + each["rows"][1:]
-        lines += ["", f"{rows}: about {each['error']:.1%} off{_needed(each)}.", f"  {each['command']}"]
+        subject = "" if each["sums"] else "their mean load curve "
+        lines += ["", f"{rows}: {subject}about {each['error']:.1%} off{_needed(each)}.", f"  {each['command']}"]
     choice = "Choose one: it spends the whole budget of these homes."
     if releases > 1:
         choice = "Each command is one of the releases. For the next, change --from, --to and --out."
@@ -39,7 +40,7 @@ def _lines(plan: dict[str, Any]) -> list[str]:
 
 
 def _needed(candidate: dict[str, Any]) -> str:
-    homes, sums = candidate["households_needed"], candidate["sums"]
+    homes, sums = candidate["households_needed"], candidate["sums"] or 1
     if not homes:
         return ""
     return f"; useful from about {homes // sums:,} homes" + (" in each" if sums > 1 else "")

@@ -8,7 +8,7 @@ from decimal import ROUND_UP, Context
 import numpy as np
 
 from audit.contracts import Defense
-from audit.data.readings import MINUTES_PER_DAY, Ints, Readings
+from audit.data.readings import MINUTES_PER_DAY, Ints
 from audit.parameters import spell
 from audit.planning.facts import Facts
 from audit.plugins.specs import defenses_from
@@ -20,18 +20,20 @@ _COARSER_MINUTES = (60, MINUTES_PER_DAY)
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A private release. The last link of its defense has `expected_error(fleet, homes)`."""
+    """A private release. The last link of its defense has an `expected_error`."""
 
     text: str  # the defense, as it is typed
     defense: Defense
     rows: str  # what is published, in words
-    period: Readings  # one blank home at the published interval
-    homes: Ints  # in each sum
+    facts: Facts
+    interval_minutes: int  # as published
+    homes: Ints  # in each sum, or in all
 
     def error(self, scale: float = 1) -> float:
         """The expected error, if each sum had this many times its homes."""
         homes = np.ceil(self.homes * scale).astype(int)
-        return self.defense.links[-1].expected_error(self.period, homes)
+        fleet, private = self.facts.blank_fleet(int(homes.sum()), self.interval_minutes), self.defense.links[-1]
+        return private.expected_error(fleet, homes) if private.kind == "sums" else private.expected_error(fleet)
 
     def homes_needed(self) -> int | None:
         """About how large the fleet must be to bring the error down to USEFUL_ERROR, with as many sums as now."""
@@ -58,16 +60,17 @@ def private_candidates(facts: Facts, epsilon: float, sizes: Sequence[int] = ()) 
         homes = _group_sizes(sums, facts) if grouping else np.array([facts.households])
         for minutes in intervals:
             text = sums if minutes == own else f"coarsen:minutes={minutes}+{sums}"
-            candidates.append(_candidate(text, f"{_pace(minutes)} sums of {words}", facts.blank_home(minutes), homes))
-    return candidates
+            candidates.append(_candidate(text, f"{_pace(minutes)} sums of {words}", facts, minutes, homes))
+    synthetic = f"dp-synthetic:epsilon={spell(epsilon)}"
+    return [*candidates, _candidate(synthetic, "synthetic homes", facts, own, np.array([facts.households]))]
 
 
 def _pace(minutes: int) -> str:
     return {60: "hourly", MINUTES_PER_DAY: "daily"}.get(minutes, f"{minutes}-minute")
 
 
-def _candidate(text: str, rows: str, period: Readings, homes: Ints) -> Candidate:
-    return Candidate(text, defenses_from([text])[0], rows, period, homes)
+def _candidate(text: str, rows: str, facts: Facts, interval_minutes: int, homes: Ints) -> Candidate:
+    return Candidate(text, defenses_from([text])[0], rows, facts, interval_minutes, homes)
 
 
 def _group_sizes(text: str, facts: Facts) -> Ints:

@@ -42,8 +42,8 @@ def _entry(candidate: Candidate, facts: Facts, options: PlanOptions) -> Entry:
         "error": error,
         "command": protect_command(candidate, facts, options),
         "rows": candidate.rows,
-        "sums": len(candidate.homes),
-        "interval_minutes": candidate.period.interval_minutes,
+        "sums": len(candidate.homes) if candidate.defense.kind == "sums" else None,
+        "interval_minutes": candidate.interval_minutes,
         "useful": error <= USEFUL_ERROR,
         "households_needed": None if error <= USEFUL_ERROR else candidate.homes_needed(),
     }

@@ -52,6 +52,7 @@ def test_every_candidate_holds_by_proof():
         assert proof_gap(stated_guarantee(defense, Simulation(1, days=14, slots=48)), Limits(risk=0.05)) is None
         assert "--max-risk 0.05" in candidate["command"]
     errors = {each["rows"]: each["error"] for each in found["candidates"]}
+    assert errors["30-minute sums of the whole fleet"] < errors["synthetic homes"]
     assert errors["daily sums of the whole fleet"] < errors["30-minute sums of the whole fleet"]
     assert errors["30-minute sums of the whole fleet"] < errors["30-minute sums of random groups of 100"]
 
