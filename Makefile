@@ -4,8 +4,9 @@ READY := .venv/.ready
 ONE_CORE := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 CI_RECORD := benchmarks/ci-results.json
 CI_OUT := build/ci
+PEERS := build/peers
 
-.PHONY: demo test lint regression ci-record ci-suite hot-paths
+.PHONY: demo test lint regression ci-record ci-suite hot-paths peers
 
 demo: $(READY)
 	$(BIN)/audit run --attack cnn --defense coarsen
@@ -31,6 +32,17 @@ ci-suite: $(READY)
 
 hot-paths: $(READY)
 	$(ONE_CORE) $(BIN)/python -m pytest benchmarks/hot_paths --quiet --benchmark-columns=min,median,rounds
+
+# aeon needs an older NumPy and Numba than constraints.txt holds, so it has an environment of its own.
+peers: $(PEERS)/.ready
+	$(PEERS)/bin/python -m benchmarks.page peers-heat-pumps
+	$(PEERS)/bin/python -m benchmarks.page peers-planted
+
+$(PEERS)/.ready: pyproject.toml
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet torch==2.13.0
+	$(PEERS)/bin/pip install --quiet --editable . aeon==1.6.0
+	touch $@
 
 # torch goes in first, so that nothing else picks another build of it.
 $(READY): pyproject.toml constraints.txt
