@@ -31,6 +31,8 @@ def released_blocks(
 ) -> Generator[Readings, None, None]:
     """The release in blocks, in the order of its rows and under their names."""
     exact, order = bool(defense.guarantee(fleet)), rows.order
+    if defense.sees_fleet:  # within a sum too, the order of the ids must not reach it
+        order = order[np.lexsort((random_order(len(order)), rows.row_of_home[order]))]
     homes, groups = Subset(fleet, order), rows.row_of_home[order] if defense.kind == "sums" else None
     if defense.sees_fleet:
         if scheduler:

@@ -129,6 +129,12 @@ def test_whole_fleet_sums_keep_their_error_bars_and_lead_back_through_the_key(cl
     np.testing.assert_allclose(totals, [raw.kwh[:10].sum(), raw.kwh[10:].sum()], rtol=0.1)
 
 
+def test_synthetic_homes_hold_by_proof_in_any_number(cli, meters):
+    meters()
+    release, note, _ = protect(cli, "dp-synthetic:homes=20")
+    assert (len(release), note["households"], note["basis"], note["accepted_risk"]) == (20, 12, "proof", None)
+
+
 DETACHED = """
 import numpy as np, audit
 

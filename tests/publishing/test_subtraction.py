@@ -1,10 +1,19 @@
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from audit.contracts import NoNoise
+from audit.data.readings import Readings, numbered
+from audit.plugins.specs import defenses_from
 from audit.publishing import subtraction
+from audit.publishing.entry import Entry
+from audit.publishing.ledger import Ledger
+from audit.publishing.refusal import ReleaseRefused
+from audit.publishing.rows import sum_rows
 
 HOME = "meter-0007"
 
@@ -157,3 +166,45 @@ def test_after_a_sum_such_series_are_refused(meters, sums, released, refused):
     assert "a home that is not among them" in refused("round --accept-risk x")
     meters()
     released("round --accept-risk x")
+
+
+RECIPES = ["aggregate:size={}", "aggregate:size={}+coarsen:minutes=1440", "coarsen:minutes=1440+aggregate:size={}"]
+
+
+def equations(ledger, spec, kwh, homes):
+    """Release one day of two readings a home. Gives each published value as its weight on every home's readings."""
+    (defense,), fleet = defenses_from([spec]), Readings(kwh[homes, None], numbered(len(kwh))[homes], date.min)
+    places = ledger.admit(fleet.ids)
+    new = Entry(defense=spec, kind="sums", start_day=1, stop_day=2, groups=ledger.spread(places))
+    new, rows = sum_rows(new, ledger, defense, fleet, places, {})
+    ledger.entries.append(new)
+    weights = []
+    for reading in np.eye(kwh.size).reshape(-1, *kwh.shape):
+        alone = fleet.with_kwh((reading + 0 * kwh)[homes, None]).take(rows.order)
+        weights.append(defense.apply(alone, NoNoise(), rows.row_of_home[rows.order]).kwh.ravel())
+    return np.transpose(weights)[~np.isnan(weights[0])]
+
+
+def solvable(seed):
+    """Whether some combination of a few releases depends on one home alone. A changed reading is a new unknown."""
+    rng, ledger, homes, releases = np.random.default_rng(seed), Ledger(b"salt"), 12, 4
+    kwh, version = rng.random((homes, 2)), np.zeros(2 * homes, int)
+    kwh[rng.random(kwh.shape) < rng.choice([0, 0.05, 0.3])] = np.nan
+    system = [np.zeros((1, 2 * homes, releases))]
+    for number in range(releases):
+        if number and rng.random() < 0.4:
+            at = rng.integers(kwh.size)
+            kwh.flat[at], version[at] = rng.choice([rng.random(), np.nan]), number
+        spec = rng.choice(RECIPES).format(rng.choice([3, 3, 6, 9]))
+        with suppress(ReleaseRefused):
+            weights = equations(ledger, spec, kwh, np.sort(rng.permutation(homes)[int(rng.random() < 0.2) :]))
+            system.append(weights[:, :, None] * np.eye(releases)[version])
+    unknowns = np.concatenate(system).reshape(-1, homes, 2 * releases)
+    ranks = [np.linalg.matrix_rank(np.delete(unknowns, home, 1).reshape(len(unknowns), -1)) for home in range(homes)]
+    return min(ranks) < np.linalg.matrix_rank(unknowns.reshape(len(unknowns), -1))
+
+
+def test_no_series_of_releases_can_be_solved_for_one_home(monkeypatch):
+    assert not any(map(solvable, range(60)))
+    monkeypatch.setattr(subtraction, "_subtractable", lambda *_: False)
+    assert any(map(solvable, range(60)))
