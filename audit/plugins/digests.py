@@ -8,7 +8,7 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from audit.contracts import Component, NoiseSource
+from audit.contracts import Component, Defense, NoiseSource
 from audit.plugins.imports import module_file, with_imports
 from audit.plugins.live_code import LiveCode
 from audit.plugins.packages import ROOT
@@ -20,6 +20,8 @@ _OURS = ("audit", "attacks", "defenses")
 def source_digest(component: Component) -> str | None:
     """Changes with the code of the component or of its bases. None if that code is in no file, as in a notebook."""
     parts = [_digest(cls) for link in component.links for cls in type(link).__mro__ if issubclass(cls, Component)]
+    if isinstance(component, Defense) and not all(map(is_built_in, component.links)):
+        parts.append(code_digest(component))  # or rows from before an edit to its imports would count for the new code
     return None if None in parts else hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

@@ -8,7 +8,7 @@ from types import ModuleType
 
 import pytest
 
-from audit.plugins.digests import code_digest
+from audit.plugins.digests import code_digest, source_digest
 from audit.plugins.packages import ROOT
 from audit.plugins.specs import defenses_from
 
@@ -81,6 +81,13 @@ def test_it_follows_a_plug_ins_file_its_bases_its_imports_and_the_files_that_it_
     first = digest("coarsen+mine.py:Mine")
     Path(name).write_text(FILES[name] + "2\n")
     assert (digest("coarsen+mine.py:Mine") == first) == (name == "unrelated.py")
+
+
+def test_a_resumed_audit_does_not_keep_rows_from_before_an_edit(project):
+    (defense,) = defenses_from(["mine.py:Mine"])
+    first = source_digest(defense)
+    Path("helpers_of_mine/deeper.py").write_text("FACTOR = 1")
+    assert source_digest(defense) not in (first, None)
 
 
 def test_it_is_of_the_code_that_ran_and_the_same_in_any_process(project):
