@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from audit.errors import AuditError
+from audit.readers.cells import is_text
 from audit.readers.documents import Document
 from audit.readers.refusals import damaged
 from audit.readers.vocabulary import clean
@@ -24,6 +24,8 @@ from audit.runtime.threads import map_in_threads
 Batch = list[pa.Array]
 BATCH_CELLS = 1_500_000
 MAX_WORKBOOK_CELLS = 30_000_000
+# Cells that can mean one thing only
+_SURE_TYPES = {r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?": pa.timestamp("s"), r"0\.\d+": pa.float64()}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def text_rows(batch: Batch, start: int, count: int) -> list[list[str]]:
 
 def csv_grid(document: Document) -> Grid:
     delimiter = delimiter_of(next(document.lines(), b""))
-    return Grid("CSV", lambda: map_in_threads(partial(_cells, delimiter), document.lines()), delimiter=delimiter)
+    return Grid("CSV", lambda: map_in_threads(partial(_typed_cells, delimiter), document.lines()), delimiter=delimiter)
 
 
 def delimiter_of(chunk: bytes) -> str:
@@ -69,14 +71,24 @@ def csv_rows(chunk: bytes, delimiter: str) -> list[list[str]]:
         raise AuditError(f"A line has a cell of over {limit}, or a quotation mark that is never closed.") from None
 
 
+def _first_row(chunk: bytes, delimiter: str) -> list[str]:
+    return next(iter(csv_rows(io.BytesIO(chunk).readline(), delimiter)), None) or [""]
+
+
+def _typed_cells(delimiter: str, chunk: bytes) -> Batch:
+    """Deep in a file, stamps and numbers are converted as they are parsed, which is quicker than by way of text."""
+    cells = _first_row(chunk, delimiter)
+    types = [
+        next((kind for form, kind in _SURE_TYPES.items() if re.fullmatch(form, cell)), pa.string()) for cell in cells
+    ]
+    is_typed = set(types) != {pa.string()}
+    return (is_typed and _rectangle(chunk, delimiter, types)) or _cells(delimiter, chunk)
+
+
 def _cells(delimiter: str, chunk: bytes) -> Batch:
     """Arrow reads rows of one length. The parts with a preamble or ragged rows go through the slower csv module."""
-    if delimiter != " " or b"  " not in chunk:
-        with suppress(pa.ArrowInvalid):
-            first_row = csv_rows(io.BytesIO(chunk).readline(), delimiter)
-            batch = _rectangle(chunk, delimiter, max([1, *map(len, first_row[:1])]))
-            if b'"' not in chunk or not any(map(_has_line_break, batch)):
-                return batch
+    if batch := _rectangle(chunk, delimiter, [pa.string()] * len(_first_row(chunk, delimiter))):
+        return batch
     middle = chunk.find(b"\n", len(chunk) // 2, -1) + 1
     if middle > 50_000 and chunk.count(b'"', 0, middle) % 2 == 0:
         halves = [_cells(delimiter, half) for half in (chunk[:middle], chunk[middle:])]
@@ -93,18 +105,24 @@ def _has_line_break(column: pa.Array) -> bool:
     return bool(text.min(initial=255) <= ord("\n") and (text == ord("\n")).any())
 
 
-def _rectangle(chunk: bytes, delimiter: str, width: int) -> Batch:
-    names = [str(number) for number in range(width)]
+def _rectangle(chunk: bytes, delimiter: str, types: Sequence[pa.DataType]) -> Batch:
+    """Empty unless every line has exactly these columns."""
+    if delimiter == " " and b"  " in chunk:
+        return []
+    try:
+        batch = _parsed(chunk, delimiter, types)
+    except pa.ArrowInvalid:
+        return []
+    return [] if b'"' in chunk and any(map(_has_line_break, filter(is_text, batch))) else batch
+
+
+def _parsed(chunk: bytes, delimiter: str, types: Sequence[pa.DataType]) -> Batch:
+    columns = {str(number): kind for number, kind in enumerate(types)}
     table = pyarrow.csv.read_csv(
         pa.py_buffer(chunk),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk) + 1),
+        pyarrow.csv.ReadOptions(column_names=list(columns), use_threads=False, block_size=len(chunk) + 1),
         pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in chunk),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            check_utf8=not chunk.isascii(),
-        ),
+        pyarrow.csv.ConvertOptions(column_types=columns, null_values=[""], strings_can_be_null=True),
     )
     return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
 
@@ -112,7 +130,7 @@ def _rectangle(chunk: bytes, delimiter: str, width: int) -> Batch:
 def _padded(rows: Sequence[Sequence[Any]]) -> Batch:
     width, text = max([2, *map(len, rows)]), io.StringIO()
     csv.writer(text).writerows(chain(row, [""] * (width - len(row))) for row in rows or [[]])
-    return _rectangle(text.getvalue().encode(), ",", width)
+    return _parsed(text.getvalue().encode(), ",", [pa.string()] * width)
 
 
 def sheet_grids(document: Document) -> list[Grid]:

@@ -30,6 +30,8 @@ class Section(NamedTuple):
 
 def _note_rows(column: pa.Array) -> np.ndarray:
     """The rows whose cell is no stamp. One that begins like a stamp counts as one, to be refused if it is garbled."""
+    if not is_text(column):
+        return np.flatnonzero(as_mask(column.is_null())) if column.null_count else np.empty(0, int)
     if not column.null_count:  # most batches are settled by the first character of each cell
         starts = np.frombuffer(column.buffers()[1], np.int32, len(column), 4 * column.offset)
         firsts = np.frombuffer(column.buffers()[2], np.uint8).take(starts, mode="clip")
