@@ -13,6 +13,7 @@ from audit.data.readings import MINUTES_PER_DAY
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.clocks import Clock, zone_named
+from audit.readers.refusals import TrialOver
 from audit.readers.spill import SpillBuffer
 from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning
@@ -113,7 +114,7 @@ class Store:
             return None
         self.counts["records"] += len(records.values)
         if self.counts["records"] > self.most_records:
-            raise AuditError("There are more readings than a trial takes.")
+            raise TrialOver
         first, last = int(records.minutes.min()), int(records.minutes.max())
         start, stop = self.period[0] - 2 * MINUTES_PER_DAY, self.period[1] + 2 * MINUTES_PER_DAY  # zones and ends shift
         if first < start or last > stop:

@@ -21,11 +21,10 @@ class Unclear(AuditError):
         super().__init__(problem)
         self.problem, self.hints = problem, hints
 
-    def add(self, further: "Unclear") -> None:
-        """Take in what is still open once these hints are given. It is raised if it has no new hint."""
-        if further.hints.keys() <= self.hints.keys():
-            raise further
-        self.args, self.hints = (f"{self.args[0]} {further.problem}",), self.hints | further.hints
+    def adds_to(self, earlier: "Unclear") -> bool:
+        """Whether it has a hint that the earlier one lacks, or a longer list of columns for one."""
+        known = earlier.hints
+        return any(name not in known or value.startswith(f"{known[name]},") for name, value in self.hints.items())
 
     def __str__(self) -> str:
         words = [
@@ -38,6 +37,10 @@ class Unclear(AuditError):
 
 class UnclearTime(Unclear, NoReadings):
     """A file has numbers that could be stamps, and no others."""
+
+
+class TrialOver(Exception):
+    """Hints have been tried on enough readings."""
 
 
 def private(text: str) -> str:

@@ -21,7 +21,7 @@ from audit.readers.grids import Grid, csv_grid, frame_grid, sheet_grids
 from audit.readers.nem12 import is_nem12, read_nem12
 from audit.readers.quality import Tally
 from audit.readers.records import Channel, Records, Store
-from audit.readers.refusals import NoReadings, Unclear, naming
+from audit.readers.refusals import NoReadings, TrialOver, Unclear, naming
 from audit.readers.spill import SpilledFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
@@ -117,21 +117,22 @@ def read_sources(
     try:
         return _read(parts, Store(options, is_public=public_interval is not None), public_interval, keeps_strays)
     except Unclear as unclear:
-        _add_further_hints(unclear, parts, options, public_interval)
-        raise
+        raise _tried(unclear, parts, options, public_interval) from None
 
 
-def _add_further_hints(unclear: Unclear, parts: list[Any], options: FileOptions, public_interval: int | None) -> None:
-    """Tries the hints on the first readings, so that one message can hold all that the user has to decide."""
+def _tried(unclear: Unclear, parts: list[Any], options: FileOptions, public_interval: int | None) -> AuditError:
+    """Tries the hints on the first readings, so that a refusal has all that are needed and none that fail."""
     given = {name: getattr(options, name) for name in FileOptions.params if getattr(options, name) is not None}
-    with suppress(AuditError):  # the trial is over, or the file has a fault that no hint mends
-        while True:
-            store = Store(FileOptions(**given | unclear.hints), public_interval is not None, _TRIAL_RECORDS)
-            try:
-                _read(parts, store, public_interval)
-                return
-            except Unclear as further:
-                unclear.add(further)
+    store = Store(FileOptions(**given | unclear.hints), public_interval is not None, _TRIAL_RECORDS)
+    try:
+        with suppress(TrialOver):
+            _read(parts, store, public_interval)
+    except AuditError as further:
+        if not isinstance(further, Unclear) or not further.adds_to(unclear):
+            return AuditError(f"{unclear.args[0]} Even so it could not be read. {further.args[0]}")
+        both = Unclear(f"{unclear.args[0]} {further.problem}", **unclear.hints | further.hints)
+        return _tried(both, parts, options, public_interval)
+    return unclear
 
 
 def _read(parts: list[Any], store: Store, public_interval: int | None, keeps_strays: bool = False) -> Reading:

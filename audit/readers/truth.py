@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -162,11 +163,11 @@ class Labels:
                 raise AuditError(f"{self.name}: no home has the answer {wanted!r} under {column!r}.")
             return np.where(names == "", np.nan, names == wanted).astype(np.float32)
         cells = self._column(column)
-        if odd := [cell for cell in cells if cell.lower() not in _ANSWERS]:
+        if odd := [cell for cell in cells if _answer_form(cell) not in _ANSWERS]:
             raise AuditError(
                 f"{self.name}: {column!r} has the answer {odd[0][:20]!r}. Use yes, no, or an empty cell for unknown."
             )
-        answers = [str(_ANSWERS[cell.lower()]).replace("nan", "") for cell in cells]
+        answers = [str(_ANSWERS[_answer_form(cell)]).replace("nan", "") for cell in cells]
         return np.array([answer or "nan" for answer in self._per_home(column, answers)], np.float32)
 
     def text(self, column: str) -> Ids:
@@ -190,6 +191,11 @@ class Labels:
         return values
 
 
+def _answer_form(cell: str) -> str:
+    """In lower case, and with 1.00 or 1E+00 as 1."""
+    return re.sub(r"^([01])([.,]0+)?(e\+?0+)?$", r"\1", unicodedata.normalize("NFKC", cell).lower())
+
+
 def _class_name(cell: str) -> str:
     """Empty where the answer is unknown. `None` is an answer, as for a home without heating."""
     name = " ".join(cell.casefold().split())
@@ -197,8 +203,8 @@ def _class_name(cell: str) -> str:
 
 
 def _is_yes_no(cells: np.ndarray) -> bool:
-    odd = [cell for cell in cells if cell.lower() not in _ANSWERS]
-    answered = sum(_ANSWERS.get(cell.lower()) in (0, 1) for cell in cells)
+    odd = [cell for cell in cells if _answer_form(cell) not in _ANSWERS]
+    answered = sum(_ANSWERS.get(_answer_form(cell)) in (0, 1) for cell in cells)
     return not any(map(str.isdecimal, odd)) and answered > 9 * len(odd)
 
 

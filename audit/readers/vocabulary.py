@@ -96,14 +96,9 @@ def channel_words(cell: str) -> str:
 
 
 def date_part_places(header: Sequence[str]) -> list[int]:
-    """The columns of the year, month and day, then of hour and minute as far as they are there, or else none."""
-    places = []
-    for part in VOCABULARY["date_parts"].values():
-        fitting = [at for at, cell in enumerate(header) if plain(cell) in map(plain, part)]
-        if not fitting:
-            break
-        places.append(fitting[0])
-    return places if len(places) >= 3 else []
+    """The columns of the year, the month and the day, or else none."""
+    places = [[at for at, cell in enumerate(header) if word(cell, part)] for part in ("year", "month", "day")]
+    return [fitting[0] for fitting in places] if all(places) else []
 
 
 class Rank(IntEnum):

@@ -18,6 +18,7 @@ STAMPS = {
     "iso": lambda t: [f"{t}"],
     "either order": lambda t: [f"{t:%d/%m/%Y}", f"{t:%H:%M}"],
     "counted": lambda t: [f"{t:%F}", f"{t.hour + 1}"],
+    "compact": lambda t: [f"{t:%Y%m%d}", f"{t.hour}"],
     "epoch": lambda t: [f"{(t - datetime(1970, 1, 1)).total_seconds():.0f}"],
 }
 
@@ -130,6 +131,7 @@ def test_headers_that_show_a_home_each(headers, tmp_path):
         "kWh 15min,kWh 60min",
         "Total kWh,Sauna kWh",
         "Delivered kWh,Received kWh",
+        "Usage 2023,Usage 2024",
     ],
 )
 def test_headers_that_do_not_are_refused(headers, tmp_path):
@@ -156,6 +158,9 @@ def test_homes_with_any_names_can_be_stated_and_are_never_shown_by_run(tmp_path)
         ("kwh,error_kwh", [LOAD, OTHER], 0),
         ("kwh,kwh_sd", [LOAD, OTHER], 0),
         ("kwh,day,hour", [LOAD, np.arange(HOURS) // 24 + 4, np.arange(HOURS) % 24], 0),
+        ("kwh,solar", [LOAD, np.ones(HOURS, int)], 0),
+        ("1-0:1.29.0*255,1-0:2.29.0*255,1-0:32.7.0*255", [LOAD, SUN, 230 + OTHER], SUN.sum()),
+        ("Phase A kWh,Phase B kWh", [LOAD / 4, 3 * LOAD / 4], 0),
         ("Net kWh,Export kWh", [(LOAD - SUN).round(3), SUN], SUN.sum()),
     ],
 )
@@ -175,3 +180,17 @@ def test_a_file_of_export_alone_needs_its_direction(header, values, likely, tmp_
     with pytest.raises(AuditError, match=f"--direction {likely}$"):
         audit.read(path)
     assert audit.inspect(path, direction=likely)[f"{likely}_kwh"] == pytest.approx(values.sum())
+
+
+def test_a_tariff_named_solar_is_not_taken_for_a_direction(tmp_path):
+    path = write(tmp_path / "file", "tariff,kwh", ["Flat"] * 24 + ["Solar saver"] * 24, LOAD)
+    with pytest.raises(AuditError, match=r"--direction import$"):
+        audit.read(path)
+
+
+def test_no_example_is_given_that_would_fail(tmp_path):
+    path = tmp_path / "file"
+    path.write_text(write(path, "kwh", LOAD).read_text() + write(path, "kwh", LOAD + 1).read_text().removeprefix("time,kwh"))
+    with pytest.raises(AuditError, match=r"duplicate.*Even so") as caught:
+        audit.read(path)
+    assert "For example" not in str(caught.value)

@@ -215,6 +215,11 @@ MANY_HOMES = {
         "row_id,household_size,CUSTOMER_KEY,heating_type,tariff,local time,created_at,kwh",
         lambda n, t, v: f"{t:%d%H%M}{n},3,{n},gas,{'Weekday' if t.day % 2 else 'Fixed price'},{t},2024-02-01 09:00,{v}",
     ),
+    "hour and minute": long("meter,date,hour,minute,kwh", lambda n, t, v: f"{n},{t:%F,%-H,%-M},{v}"),
+    "dotted times": long("Målepunkt id;Fra dato;Mængde;Måleenhed", lambda n, t, v: f"{n};{t:%F %H.%M};{comma(v)};KWH"),
+    "a unit column each": long(
+        "Meter;Time;Import;Unit;Export;Unit", lambda n, t, v: f"{n};{t};{v + 0.25:.3f};kWh;250;Wh"
+    ),
     "revisions": long("meter_id,timestamp,kwh,version", lambda n, t, v: f"{n},{t},{v},2\n{n},{t},9,1"),
     "wide": wide("timestamp,007 (kWh),07 (kWh),7 (kWh)"),
     "wide, unit in two words": wide("time,007 k Wh,07 k Wh,7 k Wh"),

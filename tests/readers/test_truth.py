@@ -27,7 +27,7 @@ def file(tmp_path):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("household_id,has_pool\n007,1\n07,0\n'=1+1,\nSüd,1.0\nother,1", "utf-8-sig"),
+        ("household_id,has_pool\n007,1\n07,0\n'=1+1,\nSüd,1.00E+00\nother,1", "utf-8-sig"),
         ("Umfrage 2024\n\nhas_pool;Zählpunkt\r\nja;007\r\nNEIN;07\r\nk.A.;=1+1\r\nWAHR; Süd ", "cp1252"),
         ('household_size\tMeter ID\tHas Pool\n3\t="007"\tY\n2\t07\tfalse\n1\tSüd\tTRUE\n3\t007\tyes', "utf-16"),
     ],

@@ -23,7 +23,7 @@ def date_places(header: Sequence[str]) -> list[int]:
     """The columns of a table that has one for each date or stamp."""
     places = [at for at, cell in enumerate(header) if re.search(r"\d[-./ ]|^(19|20)\d{6}$", cell)]
     places = [at for at in places if not re.fullmatch(r"\d+\.\d+", header[at]) and "date" in shape(header[at])]
-    return places if len(places) >= 3 else []
+    return places if len(places) >= 3 and 2 * len(places) > sum(map(bool, header[places[0] :])) else []
 
 
 def find_header(rows: Sequence[Row], time_column: str | None = None) -> Header | None:
@@ -104,6 +104,6 @@ def _nearest(rows: Sequence[Row], above: Sequence[int], at: int, key: int) -> He
 
 def counted_time_place(rows: Sequence[Row]) -> int | None:
     """A column of numbers that could be stamps, such as seconds since 1970, though no header says so."""
-    last = [row for row in rows if any(row)][-3:]
-    fitting = (at for at, cells in enumerate(zip(*last, strict=True)) if all(map(shape, cells)) and len(set(cells)) > 1)
+    columns = zip(*[row for row in rows if any(row)][3:], strict=True)
+    fitting = (at for at, cells in enumerate(columns) if all(map(shape, cells[-9:])) and len(set(cells)) > 1)
     return next(fitting, None)

@@ -41,6 +41,14 @@ def _holds_ids(column: Column, keys: Sequence[Column]) -> bool:
     return not column.has_fractions and (_repeats(keys) > 0.4 or not (column.is_numeric or column.says("id")))
 
 
+def leads_with_ids(column: Column, timing: Timing) -> bool:
+    """Whether the first free column of a table without a header names the home."""
+    is_numbered = all(re.search(r"\d", cell) for cell in column.many) and not column.has_fractions
+    return column.holds_codes or (
+        is_numbered and column.at < timing.start[0] and len(column.cells.unique()) < len(column.cells)
+    )
+
+
 def unnamed_home(unknown: Sequence[Column], timing: Timing, known: Sequence[Column], has_home: bool) -> list[Column]:
     """The column that tells rows of one time apart, if its cells look like ids. If they do not, the user must say.
 
@@ -62,7 +70,7 @@ def unnamed_home(unknown: Sequence[Column], timing: Timing, known: Sequence[Colu
     is_numbered = is_leading and len(first.many) > 2 and all(re.search(r"\d", cell) for cell in first.many)
     if not has_home and (first.holds_codes or is_numbered):
         return [first, *unnamed_home([each for each in unknown if each != first], timing, [*known, first], True)]
-    if id_rank(first.header) is not None or (not has_home and len(first.many) + len(telling) > 3):
+    if id_rank(first.header) is not None or (not has_home and (first.at == 0 or len(first.many) + len(telling) > 3)):
         raise Unclear(problem, id_column=positions([first]))
     raise Unclear(problem, import_rows=f"{positions([first])}={first.some[0]}")
 

@@ -8,7 +8,7 @@ from audit.errors import AuditError
 from audit.hints import Hints
 from audit.readers.refusals import NoReadings, Unclear
 from audit.readers.tables.columns import Column, chosen, listed, positions
-from audit.readers.tables.homes import named_homes, stated_home, unnamed_home
+from audit.readers.tables.homes import leads_with_ids, named_homes, stated_home, unnamed_home
 from audit.readers.tables.streams import Stream, day_streams, stated_streams, streams_of
 from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import (
@@ -17,6 +17,7 @@ from audit.readers.vocabulary import (
     is_known,
     names_channel,
     not_electricity,
+    obis_unit,
     plain,
     unit_in,
     word,
@@ -42,6 +43,8 @@ class Layout:
         self.revision = self._claim("revision", lambda each: each.says("revision") and not unit_in(each.header))[:1]
         self.quality = self._claim("quality", lambda each: each.says("quality") and not unit_in(each.header))
         self.channel = [*self.stated_rows, *self._claim("channel", _holds_channels)]
+        labels = " ".join(channel_words(cell) for at in self.channel for cell in columns[at].many)
+        self.has_import_rows = bool(self.stated_rows or word(labels, "import", "tariff") or obis_unit(labels))
         homes = self._home_columns(timing, homes, is_stated=bool(hints.id_column or hints.home_columns))
         self.home = homes[0].at if homes else None
         self.roles |= {column.at: "ignored" if place else "household" for place, column in enumerate(homes)}
@@ -73,7 +76,7 @@ class Layout:
         if not is_stated and any(column.header for column in self.columns):
             named = named_homes(free, timing.keys + channels)
         elif not is_stated:
-            named = [column for column in free[:1] if column.holds_codes or (column.at == 0 and timing.is_day_code)]
+            named = [column for column in free[:1] if len(free) > 1 and leads_with_ids(column, timing)]
         free = [column for column in free if column not in named[:1]]
         numbers = [column for column in free if column.is_numeric]
         is_one_left = len(numbers) == 1 and "readings" not in self.roles.values()
@@ -140,4 +143,5 @@ def _may_hold_readings(column: Column) -> bool:
         return False
     if column.says("time", "slot") and len(plain(column.header).split()) == 1 and not column.has_fractions:
         return not column.some  # `day` may be a tariff, but not if it counts
-    return not not_electricity(column.header) and (is_known(column.header) or not column.holds_codes)
+    is_serial = column.holds_codes and not is_known(column.header) and len(column.many) < len(column.cells) / 10
+    return not is_serial and not not_electricity(column.header)

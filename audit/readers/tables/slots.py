@@ -18,7 +18,7 @@ SLOTS_PER_DAY = (24, 48, 96, 144, 288)
 DAY_CODE = re.compile(r"\d{3}(0[1-9]|[1-4]\d|50)")  # three digits for the day, two for the half hour
 _CODED_DAY_ZERO = 14244  # 2008-12-31 in days since 1970: the Irish CER trial counts from there
 SLOT_NUMBER = re.compile(r"(\d{1,3})(?:\.0)? ?[abx*']?", re.IGNORECASE)  # as in 2A and 2B for a repeated hour
-_CLOCK_TEXT = re.compile(r"\d\d?:\d\d(?:[\d:\s–-]|to|bis|[ap]m)*", re.IGNORECASE)
+_CLOCK_TEXT = re.compile(r"\d\d?:\d\d(?:[\d:\s–-]|to|bis|[ap]m)*|\b\d\d? ?[ap]m\b", re.IGNORECASE)
 
 
 class Slots(NamedTuple):
@@ -73,6 +73,8 @@ def _by_clock(columns: Sequence[Column], stamps: str | None) -> Slots | None:
     length = int(np.median(np.diff(minutes) % MINUTES_PER_DAY))
     if not length or MINUTES_PER_DAY % length:
         return None
+    if len(timed) * length == MINUTES_PER_DAY and minutes[0] == length:  # the day's end is often misspelled, as 12 pm
+        minutes[-1] = minutes[-2] + length
     # A last 0:00 is 24:00, but a time that came before is the repeated hour.
     is_repeated = np.array([minute > 0 and minute in minutes[:at] for at, minute in enumerate(minutes)])
     minutes += MINUTES_PER_DAY * np.cumsum((np.diff(minutes, prepend=0) < -120) & ~is_repeated) * ~is_repeated

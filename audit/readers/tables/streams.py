@@ -28,6 +28,7 @@ from audit.readers.vocabulary import (
 )
 
 _TOKEN = re.compile(r"[km][ _]?w[ _]?h?\b|[^\s_()\[\],/-]+", re.IGNORECASE)
+_NO_ID = re.compile(r"^\d+ ?(min\w*|[ap]m)$|\d\.\d+\.\d|\d:\d\d", re.IGNORECASE)  # a length, a time or an OBIS code
 _MANY_ALIKE = 8  # headers that differ only in a number: more than a meter has tariffs or phases
 
 
@@ -81,6 +82,8 @@ def streams_of(columns: Sequence[Column], has_ids: bool) -> list[Stream]:
     if not has_ids and (homes := _homes(columns)):
         return _wide(homes)
     whole = [column for column in columns if not column.says("circuit")] or list(columns)
+    if any(column.has_fractions for column in whole):  # `solar` may say that a home has panels
+        whole = [each for each in whole if _unit_of(each) or set(each.many) not in ({"1"}, {"0", "1"})]
     if any(is_known(column.header) and column.has_fractions and not column.says("mean") for column in whole):
         whole = [column for column in whole if not column.says("mean") or _unit_of(column) in POWER_UNITS]
     measured = [column for column in whole if is_known(_words(column))] or whole
@@ -121,8 +124,10 @@ def _homes(columns: Sequence[Column]) -> dict[Column, tuple[str, str]]:
 
     def is_home(column: Column) -> bool:
         name = parts[column][0]
-        if column.says("circuit", "channel", "slot_number") or re.fullmatch(r"\d+ ?min\w*", name):
+        if column.says("circuit", "channel", "slot_number") or _NO_ID.search(name):
             return bool(METERING_POINT.search(name))
+        if re.fullmatch(r"20[0-3]\d", name) and names_channel(column.header) and len(columns) < _MANY_ALIKE:  # a year
+            return False
         digits, siblings = len(re.findall(r"\d", name)), alike[patterns[column]]
         is_numbered = siblings >= _MANY_ALIKE or (siblings > 1 and (digits > 1 or name.isdecimal()))
         return (
@@ -198,6 +203,6 @@ def _unclear(columns: Sequence[Column], has_ids: bool, likely: Sequence[Column] 
     sides = {meaning_of(_words(column)).direction: column for column in reversed(likely)}
     if len(sides) > 1:
         return Unclear(problem, import_column=positions([sides["import"]]), export_column=positions([sides["export"]]))
-    if not has_ids and len(columns) > 2 and all(each.header and not is_known(each.header) for each in columns):
+    if not has_ids and len(columns) > 2 and all(len(each.header) > 2 and not is_known(each.header) for each in columns):
         return Unclear(problem, home_columns=positions(columns))
     return Unclear(problem, column=positions(columns[:1]))

@@ -160,19 +160,25 @@ class Table:
             key = self.header, label, stream.words
             direction = self.store.directions.get(key) or self._settled_direction(stream, values)
             self.store.directions[key] = direction
+        if deciding == label and direction in ("export", "generation") and not self.store.options.direction:
+            self._check_label(values)
         if direction in ("import", "net"):
             self.store.likely_direction = ""
         elif self.store.likely_direction is None:
             self.store.likely_direction = "export" if _rests(values) else "import"
         return meaning._replace(direction=direction)
 
+    def _check_label(self, values: np.ndarray) -> None:
+        """`Solar` may be the name of a home's tariff, and not the direction of its rows."""
+        if self.layout.is_within_days and not self.layout.has_import_rows and not _rests(values):
+            raise Unclear("Some rows are marked like energy fed in, but they flow day and night.", direction="import")
+
     def _settled_direction(self, stream: Stream, values: np.ndarray) -> str:
         """Words such as `received` depend on who is speaking. What never rests is not fed in."""
         others = [meaning_of(each.words).direction for each in self.layout.streams if each is not stream]
-        cells = " ".join(cell for at in self.layout.channel for cell in self.layout.columns[at].many)
         if self.store.is_public or not self.layout.is_within_days or _rests(values):
             return "export"  # it is refused later if nothing is drawn
-        if word(cells, "import"):
+        if self.layout.has_import_rows:
             return "export"
         if "import" not in others:
             return "import"

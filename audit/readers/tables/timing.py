@@ -105,27 +105,26 @@ def _own_stamps(kinds: dict[Column, str], hints: Hints) -> list[Column]:
 
 
 def _date_parts(columns: Sequence[Column], stated: Sequence[Column]) -> list[int]:
-    """Year, month and day, with hour and minute if both are there. An hour alone counts the slots."""
-    places = [column.at for column in stated] or date_part_places([column.header for column in columns])
-    return places[:5] if len(places) >= 5 else places[:3] if len(places) >= 3 else []
+    """The columns of year, month and day, if there are such."""
+    return (
+        [column.at for column in stated[:3]]
+        if len(stated) >= 3
+        else date_part_places([each.header for each in columns])
+    )
 
 
 def _no_dates(columns: Sequence[Column], stated: Sequence[Column]) -> AuditError:
     if stated:
         return AuditError(f"--time-column names no column of dates: {listed(stated)}.")
-    if counted := [column for column in columns if _stamp_kind(column, is_stated=True) == "stamp"]:
+    if counted := [column for column in columns if _stamp_kind(column, is_stated=True) in ("stamp", "date")]:
         return UnclearTime("No header says which column holds the stamps.", time_column=positions(counted[:1]))
     return NoReadings("It has no readings: no column holds dates.")
 
 
 def _joined_parts(parts: Sequence[pa.Array]) -> pa.Array:
-    """Year, month and day, and perhaps hour and minute, as one text."""
-    year, *others = (pc.utf8_trim_whitespace(part.cast(pa.string())) for part in parts)
-    day = pc.binary_join_element_wise(pc.utf8_lpad(pc.utf8_lpad(year, 3, "0"), 4, "2"), *others[:2], "-")
-    if len(others) == 2:
-        return day
-    time = pc.binary_join_element_wise(others[2], pc.utf8_lpad(others[3], 2, "0"), ":")
-    return pc.binary_join_element_wise(day, time, " ")
+    """Year, month and day as one text. A year of two digits is of this century."""
+    year, month, day = (pc.utf8_trim_whitespace(part.cast(pa.string())) for part in parts)
+    return pc.binary_join_element_wise(pc.utf8_lpad(pc.utf8_lpad(year, 3, "0"), 4, "2"), month, day, "-")
 
 
 class Timing:
@@ -139,7 +138,7 @@ class Timing:
         self.parts = [] if any(kinds[column] != "time" for column in own) else _date_parts(columns, stated)
         if self.parts:
             joined = Column(-1, "date", _joined_parts([columns[at].cells for at in self.parts]))
-            kinds[joined], self.readers[-1] = "date" if len(self.parts) == 3 else "stamp", StampReader(settle_order)
+            kinds[joined], self.readers[-1] = "date", StampReader(settle_order)
             own.insert(0, joined)
         code = None if any(not column.is_numeric for column in own) else day_code_column(columns)
         start, end = ([code], []) if code else _start_and_end({column: kinds[column] for column in own})
@@ -158,8 +157,10 @@ class Timing:
         self.slot_minutes = 30 if code else 0  # where slots are counted, a stamp is its day's start plus their number
         self.has_time = self.is_day_code or any(kinds[column] != "date" for column in start)
         self.is_utc = any(column.says("utc") and not re.search(r"[+-] ?\d", column.header) for column in start)
-        self.numbered = None if self.has_time else self._numbered_time(stated or columns, bool(stated))
-        self.has_time |= self.numbered is not None
+        self.numbered: dict[int, Memo] = {}  # columns of numbers that add to the date
+        if not self.has_time:
+            self._find_numbered([each for each in stated or columns if self._is_free(each)], bool(stated))
+        self.has_time |= bool(self.numbered)
         durations = [
             each for each in columns if self._is_free(each, "duration") and all(map(_duration_minutes, each.many))
         ]
@@ -172,28 +173,33 @@ class Timing:
         is_named = not concepts or (column.says(*concepts) and not _names_readings(column))
         return is_named and column.at not in self.roles and bool(column.some)
 
-    def _numbered_time(self, columns: Sequence[Column], is_stated: bool) -> Memo | None:
+    def _find_numbered(self, free: Sequence[Column], is_stated: bool) -> None:
         """Beside a date, a number may count the periods of the day from 0 or 1, or be a time such as 1830 or 0.25."""
-        for column in (each for each in columns if self._is_free(each, *(() if is_stated else ("slot", "time")))):
+        for column in (each for each in free if is_stated or self._is_free(each, "slot", "time")):
             cells = column.many
             is_share = not all(map(str.isdecimal, cells))
             if count := slots_per_day(column):
-                lowest = min(1, *map(slot_number, cells))
-                self.at_end, self.slot_minutes = False, MINUTES_PER_DAY // count
-                memo = Memo(lambda cell, lowest=lowest: slot_number(cell) - lowest, np.int64)  # type: ignore[misc]
-            elif (
-                len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells)) and (is_share or max(map(int, cells)) >= 2000)
-            ):
+                finer = [each for each in free if each != column and (is_stated or each.says("part_of_hour"))]
+                return self._count_slots(column, count, finer[0] if finer and count == 24 else None)
+            if len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells)) and (is_share or max(map(int, cells)) >= 2000):
                 self.at_end |= ("1" if is_share else "2400") in cells
-                memo = Memo(partial(_bare_minute, is_share), np.int64)
-            elif is_stated or (len(cells) > 20 and column.says("slot") and not is_share):
+                return self._add_numbered(column, partial(_bare_minute, is_share))
+            if is_stated or (len(cells) > 20 and column.says("slot") and not is_share):
                 raise AuditError(f"Column {listed([column])} does not count the periods of a whole day.")
-            else:
-                continue
-            self.roles[column.at] = "slot"
-            self.keys.append(column)
-            return memo
         return None
+
+    def _count_slots(self, column: Column, per_day: int, within_hour: Column | None) -> None:
+        lowest = min(1, *map(slot_number, column.many))
+        if within_hour is None:
+            self.at_end, self.slot_minutes = False, MINUTES_PER_DAY // per_day
+            return self._add_numbered(column, lambda cell: slot_number(cell) - lowest)
+        is_quarter = set(within_hour.many) == {"1", "2", "3", "4"}
+        self._add_numbered(column, lambda cell: 60 * (slot_number(cell) - lowest))
+        return self._add_numbered(within_hour, lambda cell: 15 * (_whole(cell) - 1) if is_quarter else _whole(cell))
+
+    def _add_numbered(self, column: Column, amount: Callable[[str], int]) -> None:
+        self.roles[column.at], self.numbered[column.at] = "time of day", Memo(amount, np.int64)
+        self.keys.append(column)
 
     def __call__(self, batch: Batch) -> Times:
         if self.is_day_code:
@@ -202,8 +208,8 @@ class Timing:
             batch = [*batch, _joined_parts([batch[at] for at in self.parts])]
         start = self.stamps(batch, self.start)
         minutes, spans = start.minutes, start.ends
-        if self.numbered:
-            minutes = minutes + self.numbered(batch[self.keys[-1].at])
+        for at, amounts in self.numbered.items():
+            minutes = minutes + amounts(batch[at])
         if self.slot_minutes:
             return Times(minutes, None, self.slot_minutes)
         if self.end:
