@@ -11,7 +11,6 @@ _COUNT_WORDS = {
     "duplicates": "exact duplicates, counted once",
     "revised": "readings replaced by a revision",
     "skipped_rows": "rows of notes or totals",
-    "skipped_files": "files without readings, passed over",
 }
 
 

@@ -1,7 +1,7 @@
 """Reading meter files, labels and runs.
 
-sources ─► documents ─┬► grids ─► tables ───┬► records ─► series ─► overlaps ─► assembly ─► a fleet
-                      └► nem12, green_button ┘
+sources ─► documents ─┬► grids ─► tables ─┬► records ─► assembly ─► a fleet
+                      └► formats ─────────┘
 """
 
 import logging
@@ -14,9 +14,11 @@ from audit.data.readings import MINUTES_PER_DAY, Fleet, Readings, load
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.inspection import inspect
+from audit.readers.notes import summary
 from audit.readers.refusals import showing_private
 from audit.readers.sources import Reading, read_sources
-from audit.readers.truth import Labels, read_runs
+from audit.readers.truth.labels import Labels
+from audit.readers.truth.runs import read_runs
 from audit.signatures import takes
 
 __all__ = ["Labels", "inspect", "open_fleet", "open_public_fleet", "read", "read_runs"]
@@ -35,7 +37,7 @@ def open_fleet(
 
     Days that only a few homes have at the ends of the period are left out, unless `keeps_strays`.
     """
-    fleet, found = _open(sources, options, None, keeps_strays)
+    fleet, found = _open(sources, options, keeps_strays=keeps_strays)
     return fleet, found.tally.quality(fleet)
 
 
@@ -50,16 +52,14 @@ def open_public_fleet(sources: Sequence[Any], options: FileOptions, interval_min
         raise AuditError("A release under a guarantee needs --from and --to.")
     if interval_minutes < 1 or MINUTES_PER_DAY % interval_minutes:
         raise AuditError(f"--interval-minutes must divide a day, which {interval_minutes} does not.")
-    return _open(sources, options, interval_minutes, keeps_strays=True)[0]
+    return _open(sources, options, public_interval=interval_minutes)[0]
 
 
-def _open(
-    sources: Sequence[Any], options: FileOptions, public_interval: int | None, keeps_strays: bool
-) -> tuple[Fleet, Reading]:
+def _open(sources: Sequence[Any], options: FileOptions, **rules: Any) -> tuple[Fleet, Reading]:
     with showing_private(False):
-        found = read_sources(sources, options, public_interval, keeps_strays=keeps_strays)
+        found = read_sources(sources, options, **rules)
     fleet = found.fleet
-    log.info("%s", found.summary())
+    log.info("%s", summary(fleet, found.files, found.tally.counts["files"]))
     for note in found.notes:
         log.warning("%s", note)
     return fleet.take(np.arange(len(fleet.ids))) if _bytes(fleet) <= IN_MEMORY_BYTES else fleet, found

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from audit.errors import AuditError
-from audit.readers.deflate64 import open_member
+from audit.readers.formats.deflate64 import open_member
 from audit.readers.refusals import NoReadings, damaged, naming
 
 CHUNK_BYTES = 8 << 20

@@ -77,11 +77,12 @@ class _Piece(NamedTuple):
 
 @dataclass
 class Store:
-    """The records of all sources. With `is_public`, nothing that one home's rows hold may touch another's."""
+    """The records of all sources."""
 
     options: FileOptions
-    is_public: bool = False
-    most_records: float = np.inf
+    public_interval: int | None = None  # in minutes, under a guarantee: then no home's rows may touch another's
+    keeps_strays: bool = False
+    most_records: float = np.inf  # where hints are only tried
     homes: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     passed_over: set[str] = field(default_factory=set)  # kinds of numbers that are not readings
@@ -123,7 +124,7 @@ class Store:
             records = records._replace(minutes=records.minutes.clip(-_FAR_MINUTES, _FAR_MINUTES))
         values = records.values
         largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
-        if self.is_public:
+        if self.public_interval:
             values = np.where(np.abs(values) > _MAX_KWH, np.nan, values)
         elif largest > _MAX_KWH:
             raise AuditError("A reading is infinite or past 10^15 kWh.")

@@ -13,35 +13,24 @@ import numpy as np
 from audit.data.readings import MINUTES_PER_DAY, Readings, blocks
 from audit.errors import AuditError
 from audit.hints import FileOptions
-from audit.readers.assembly import assemble, assemble_public
+from audit.readers.assembly.blocks import assemble, assemble_public
+from audit.readers.assembly.quality import Tally
 from audit.readers.documents import Document, documents_at
-from audit.readers.eiep import eiep_grid, is_eiep
-from audit.readers.green_button import is_xml, read_green_button
+from audit.readers.formats.eiep import eiep_grid, is_eiep
+from audit.readers.formats.green_button import is_xml, read_green_button
+from audit.readers.formats.nem12 import is_nem12, read_nem12
+from audit.readers.formats.tsf import is_tsf, tsf_grid
 from audit.readers.grids import Grid, csv_grid, frame_grid, sheet_grids
-from audit.readers.nem12 import is_nem12, read_nem12
-from audit.readers.quality import Tally
+from audit.readers.notes import notes
 from audit.readers.records import Channel, Records, Store
 from audit.readers.refusals import NoReadings, TrialOver, Unclear, naming
 from audit.readers.spill import SpilledFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
 from audit.readers.tables.preamble import Preamble
-from audit.readers.tsf import is_tsf, tsf_grid
 from audit.readers.vocabulary import ID_CONCEPTS, METERING_POINT, Meaning, unit_in, word
 
 _TRIAL_RECORDS = 2_000_000
-_COUNT_NOTES = {
-    "skipped_files": "Files without readings, passed over: {count}.",
-    "stray_days": "Stray days outside the period of nearly all homes, left out: {count}. --from and --to keep them.",
-    "spread_households": "Homes with coarser readings, spread evenly over slots of {interval} minutes: {count}.",
-    "summed_households": "Homes with finer readings, summed to {interval} minutes: {count}. Audit them apart as well.",
-    "monthly": "Readings that cover more than a day, left out: {count}.",
-    "conflicts": "Readings that contradict another, counted as missing: {count}.",
-    "beyond_the_day": "Readings whose slot lies beyond the end of its day, left out: {count}.",
-    "unknown_columns": "Columns of numbers that were not understood, left out: {count}. See `audit inspect`.",
-    "off_grid": "Stamps moved to the nearest slot: {count}.",
-    "empty_households": "Homes without a reading in the period, left out: {count}.",
-}
 
 
 @dataclass(frozen=True)
@@ -53,17 +42,6 @@ class Reading:
     files: list[dict[str, Any]]  # how each was understood
     notes: list[str]  # what the user should know; they hold no id and no reading
     skipped: list[str]  # which files were passed over, and why
-
-    def summary(self) -> str:
-        """How the sources were read, in one line without an id, a header or a reading."""
-        fleet, count = self.fleet, self.tally.counts["files"]
-        formats = " and ".join(sorted({file["format"] for file in self.files}))
-        channels = "; ".join(sorted({channel for file in self.files for channel in file["channels"]}))
-        return (
-            f"Read {count:,} {'file' if count == 1 else 'files'} ({formats}) as {len(fleet.ids):,} "
-            f"{'home' if len(fleet.ids) == 1 else 'homes'}, {fleet.days:,} days from {fleet.first_day} "
-            f"at {MINUTES_PER_DAY // fleet.slots} minutes: {channels}."
-        )
 
 
 def is_path(source: Any) -> bool:
@@ -94,7 +72,7 @@ def _parts(sources: Sequence[Any], options: FileOptions) -> list[Any]:
 def grids_of(document: Document) -> list[Grid]:
     """The tables in a file, whatever its format."""
     if document.kind == "parquet":
-        from audit.readers.parquet import parquet_grid
+        from audit.readers.formats.parquet import parquet_grid
 
         return [parquet_grid(document)]
     if document.kind != "text":
@@ -109,33 +87,31 @@ def _all_grids(parts: Sequence[Any]) -> Iterator[Grid]:
                 yield from [frame_grid(part)] if is_frame(part) else grids_of(part)
 
 
-def read_sources(
-    sources: Sequence[Any], options: FileOptions, public_interval: int | None = None, *, keeps_strays: bool = False
-) -> Reading:
-    """With `public_interval`, in minutes, the fleet's shape is stated and not inferred."""
+def read_sources(sources: Sequence[Any], options: FileOptions, **rules: Any) -> Reading:
+    """`rules` are those that a `Store` takes."""
     parts = _parts(sources, options)
     try:
-        return _read(parts, Store(options, is_public=public_interval is not None), public_interval, keeps_strays)
+        return _read(parts, Store(options, **rules))
     except Unclear as unclear:
-        raise _tried(unclear, parts, options, public_interval) from None
+        raise _tried(unclear, parts, options, rules) from None
 
 
-def _tried(unclear: Unclear, parts: list[Any], options: FileOptions, public_interval: int | None) -> AuditError:
+def _tried(unclear: Unclear, parts: list[Any], options: FileOptions, rules: dict[str, Any]) -> AuditError:
     """Tries the hints on the first readings, so that a refusal has all that are needed and none that fail."""
     given = {name: getattr(options, name) for name in FileOptions.params if getattr(options, name) is not None}
-    store = Store(FileOptions(**given | unclear.hints), public_interval is not None, _TRIAL_RECORDS)
+    store = Store(FileOptions(**given | unclear.hints), most_records=_TRIAL_RECORDS, **rules)
     try:
         with suppress(TrialOver):
-            _read(parts, store, public_interval)
+            _read(parts, store)
     except AuditError as further:
         if not isinstance(further, Unclear) or not further.adds_to(unclear):
             return AuditError(f"{unclear.args[0]} Even so it could not be read. {further.args[0]}")
         both = Unclear(f"{unclear.args[0]} {further.problem}", **unclear.hints | further.hints)
-        return _tried(both, parts, options, public_interval)
+        return _tried(both, parts, options, rules)
     return unclear
 
 
-def _read(parts: list[Any], store: Store, public_interval: int | None, keeps_strays: bool = False) -> Reading:
+def _read(parts: list[Any], store: Store) -> Reading:
     reader, files, skipped = TableReader(store, partial(_all_grids, parts)), [], []
     for number, part in enumerate(parts, 1):
         name = part.name if isinstance(part, Document) else f"{type(part).__name__} {number}"
@@ -151,11 +127,11 @@ def _read(parts: list[Any], store: Store, public_interval: int | None, keeps_str
     store.close()
     with naming(files[0]["name"] if len(parts) == 1 else ""):
         _check_some_drawn(store)
-        fleet, tally = assemble_public(store, public_interval) if public_interval else assemble(store, keeps_strays)
+        fleet, tally = assemble_public(store, store.public_interval) if store.public_interval else assemble(store)
     tally.counts.update(files=len(parts) - len(skipped), skipped_files=len(skipped))
     tally.counts.update(store.counts)
-    notes = list(_notes(store, tally, MINUTES_PER_DAY // fleet.slots))
-    return Reading(fleet, tally, files, notes, [f"Passed over {error}" for error in skipped[:10]])
+    said = list(notes(store, tally, MINUTES_PER_DAY // fleet.slots))
+    return Reading(fleet, tally, files, said, [f"Passed over {error}" for error in skipped[:10]])
 
 
 def _check_some_drawn(store: Store) -> None:
@@ -167,22 +143,6 @@ def _check_some_drawn(store: Store) -> None:
             "By its words all of it is fed in, and nothing drawn. Say if it is import or export.",
             direction=store.likely_direction,
         )
-
-
-def _notes(store: Store, tally: Tally, interval: int) -> Iterator[str]:
-    counts, clocks = tally.counts, store.clocks.values()
-    for key, note in _COUNT_NOTES.items():
-        if counts[key]:
-            yield note.format(count=f"{counts[key]:,}", interval=interval)
-    if store.passed_over:
-        yield f"Readings of {' and '.join(sorted(store.passed_over))} are left out."
-    if counts["unnamed_registers"]:
-        yield "Some values only rise, so they were read as a register."
-    is_settled = store.options.stamps or any(clock.at_end or clock.has_ends for clock in clocks)
-    if not is_settled and [minute % MINUTES_PER_DAY for minute in tally.extent] == [interval, 0]:
-        yield "The last stamp is midnight and the first is not. If stamps mark ends, give --stamps end."
-    if any(clock.offset_minutes == 0 and not clock.zone for clock in clocks):
-        yield "The stamps are in UTC. For local time, give --timezone."
 
 
 def _read_part(part: Any, spare_id: str, reader: TableReader) -> list[dict[str, Any]]:

@@ -190,7 +190,9 @@ def test_a_tariff_named_solar_is_not_taken_for_a_direction(tmp_path):
 
 def test_no_example_is_given_that_would_fail(tmp_path):
     path = tmp_path / "file"
-    path.write_text(write(path, "kwh", LOAD).read_text() + write(path, "kwh", LOAD + 1).read_text().removeprefix("time,kwh"))
+    path.write_text(
+        write(path, "kwh", LOAD).read_text() + write(path, "kwh", LOAD + 1).read_text().removeprefix("time,kwh")
+    )
     with pytest.raises(AuditError, match=r"duplicate.*Even so") as caught:
         audit.read(path)
     assert "For example" not in str(caught.value)

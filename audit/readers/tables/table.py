@@ -60,7 +60,7 @@ class Table:
             coming = pool.submit(self.timing, batch)
             homes, matrices = self._homes(batch), [self._values(batch, stream) for stream in self.layout.streams]
             times = coming.result()
-        if self.store.is_public:
+        if self.store.public_interval:
             times = self._unshared(times)
         is_stamped = times.minutes > NONE // 2
         self.store.counts["skipped_rows"] += len(is_stamped) - int(np.count_nonzero(is_stamped))
@@ -176,7 +176,7 @@ class Table:
     def _settled_direction(self, stream: Stream, values: np.ndarray) -> str:
         """Words such as `received` depend on who is speaking. What never rests is not fed in."""
         others = [meaning_of(each.words).direction for each in self.layout.streams if each is not stream]
-        if self.store.is_public or not self.layout.is_within_days or _rests(values):
+        if self.store.public_interval or not self.layout.is_within_days or _rests(values):
             return "export"  # it is refused later if nothing is drawn
         if self.layout.has_import_rows:
             return "export"

@@ -16,7 +16,7 @@ def on_the_clock(records: Records, store: Store) -> Records:
     slots = records.minutes % MINUTES_PER_DAY
     days, is_beyond = records.minutes - slots, slots * records.lengths >= MINUTES_PER_DAY
     lost = days[is_beyond & (np.nan_to_num(records.values) != 0)]
-    if not store.zone and not store.is_public:
+    if not store.zone and not store.public_interval:
         for day in np.unique(lost).tolist():
             if zone := zone_changing_at(day + 60, within_minutes=180):
                 raise Unclear(

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY
-from audit.readers.overlaps import Series
-from audit.readers.series import Axis
+from audit.readers.assembly.overlaps import Series
+from audit.readers.assembly.series import Axis
 
 FEW = 1 / 20  # of a usual day's readings, or of the homes
 LEAST_HOMES = 10  # among fewer, one home is no exception

@@ -9,14 +9,14 @@ import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY, Ints
 from audit.errors import AuditError
-from audit.readers import shape
+from audit.readers.assembly import shape
+from audit.readers.assembly.netting import net_kwh
+from audit.readers.assembly.overlaps import Series, without_overlaps
+from audit.readers.assembly.quality import Tally
+from audit.readers.assembly.series import MONTHLY, Axis, Clash, SeriesReader
 from audit.readers.clocks import zone_changing_at
-from audit.readers.netting import net_kwh
-from audit.readers.overlaps import Series, without_overlaps
-from audit.readers.quality import Tally
 from audit.readers.records import EARLIEST_DAY, Channel, Records, Store
 from audit.readers.refusals import Unclear, private
-from audit.readers.series import MONTHLY, Axis, Clash, SeriesReader
 from audit.readers.spill import MEMORY_BYTES, SpillBuffer, Spilled, SpilledFleet
 from audit.readers.stamps import spell_day, spell_minute
 from audit.runtime.threads import map_in_threads
@@ -36,13 +36,13 @@ class _Pass(NamedTuple):
     tally: Tally
 
 
-def assemble(store: Store, keeps_strays: bool) -> tuple[SpilledFleet, Tally]:
+def assemble(store: Store) -> tuple[SpilledFleet, Tally]:
     """The homes that have readings, over the period and at the interval of most of them."""
     per_day = store.readings_per_day
     if not per_day.any():
         raise AuditError(_why_nothing(store))
     filled, connected = np.flatnonzero(per_day), shape.connected_days(per_day)
-    keeps_start, keeps_end = keeps_strays or store.options.from_date, keeps_strays or store.options.to_date
+    keeps_start, keeps_end = store.keeps_strays or store.options.from_date, store.keeps_strays or store.options.to_date
     start, stop = filled[0] if keeps_start else connected.start, filled[-1] + 1 if keeps_end else connected.stop
     assembly = _Assembly(store, range(EARLIEST_DAY + start, EARLIEST_DAY + stop))
     done = assembly.at(None)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY
+from audit.readers.assembly.series import GAP, Axis, SeriesReader
 from audit.readers.records import Channel, Records
-from audit.readers.series import GAP, Axis, SeriesReader
 from audit.readers.vocabulary import Meaning, Rank
 
 Series = list[tuple[Meaning, Records]]

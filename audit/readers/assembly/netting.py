@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from audit.readers.overlaps import Series
-from audit.readers.quality import Tally
+from audit.readers.assembly.overlaps import Series
+from audit.readers.assembly.quality import Tally
+from audit.readers.assembly.series import Clash, SeriesReader
 from audit.readers.records import Records
-from audit.readers.series import Clash, SeriesReader
 
 
 def net_kwh(series: Series, homes: int, interval: int, reader: SeriesReader, tally: Tally) -> np.ndarray:

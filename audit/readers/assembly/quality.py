@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.data.readings import Bools, Fleet, Ids, run_spans
-from audit.readers.series import Axis
+from audit.readers.assembly.series import Axis
 from audit.readers.stamps import spell_minute
 
 ABSURD_KW = 50  # over what the fuses of a large house let through
