@@ -42,10 +42,6 @@ class Written(NamedTuple):
     second: int = 0  # from that minute, which is the nearest
 
 
-def unclear_dates() -> Unclear:
-    return Unclear("Its dates could be day first (dmy) or month first (mdy).", date_order="dmy")
-
-
 def minutes_of(day: date) -> int:
     return (day - EPOCH.date()).days * MINUTES_PER_DAY
 
@@ -162,6 +158,15 @@ def date_order(dates: Iterable[str], within_days: bool) -> str | None:
         return "dmy"
     following = [order for order, each in days.items() if (np.diff(each) == MINUTES_PER_DAY).sum() >= len(each) / 2]
     return following[0] if within_days and len(following) == 1 else None
+
+
+def unclear_dates(dates: Iterable[str]) -> Unclear:
+    """Its example is the order that puts the dates closer together."""
+    days = [dates_in(text) for text in set(dates)]
+    closer = min(("dmy", "mdy"), key=lambda order: np.ptp([each[order] for each in days if order in each] or [0]))
+    return Unclear(
+        "Its dates could be day first or month first, so it needs --date-order dmy or mdy.", date_order=closer
+    )
 
 
 def interval_lengths(minutes: np.ndarray) -> Any:

@@ -65,7 +65,7 @@ def example_in(message):
     }
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", [*range(60), 151, 354])
 def test_any_table_is_read_rightly_or_refused_with_hints_that_work(seed, tmp_path):
     text, hints, truth = unknown_table(seed)
     (path := tmp_path / "file").write_text(text)

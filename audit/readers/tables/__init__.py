@@ -62,7 +62,7 @@ class TableReader:
             self.shared_orders[table.header] = date_order(dates, table.layout.is_within_days)
         if order := order or self.shared_orders[table.header]:
             return order
-        raise unclear_dates()
+        raise unclear_dates(self._dates([grid], table))
 
     def _dates(self, grids: Iterable[Grid], like: Table) -> Iterator[str]:
         columns = like.timing.start[:1] + like.timing.end[:1]

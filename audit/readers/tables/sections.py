@@ -46,7 +46,9 @@ def _note_rows(column: pa.Array) -> np.ndarray:
 def _sides(found: Header) -> list[slice]:
     """Tables that stand side by side repeat their header."""
     stamp = "" if found.key is None else found.cells[found.key]
-    starts = [at for at, cell in enumerate(found.cells) if cell and cell == stamp] or [0]
+    starts = [
+        at for at, cell in enumerate(found.cells) if cell == stamp != "" and stamp not in found.cells[at - 1 : at]
+    ] or [0]
     starts = [at - starts[0] for at in starts]
     return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
 

@@ -105,7 +105,8 @@ def day_code_column(columns: Sequence[Column]) -> Column | None:
             column.cells.type
         ):
             cells = distinct(column.cells, 200)
-            if sum(bool(DAY_CODE.fullmatch(cell)) for cell in cells) > 0.9 * len(cells):
+            is_varied = len(cells) >= min(20, len(column.cells) / 10)  # as ids of five digits are not
+            if is_varied and sum(bool(DAY_CODE.fullmatch(cell)) for cell in cells) > 0.9 * len(cells):
                 return column
     return None
 

@@ -141,6 +141,7 @@ class Timing:
             kinds[joined], self.readers[-1] = "date", StampReader(settle_order)
             own.insert(0, joined)
         code = None if any(not column.is_numeric for column in own) else day_code_column(columns)
+        code = code if code in (stated or columns) else None
         start, end = ([code], []) if code else _start_and_end({column: kinds[column] for column in own})
         if len(start + end) == 1 and stated and [kinds[column] for column in own] == ["stamp", "stamp"]:
             start, end = own[:1], own[1:]

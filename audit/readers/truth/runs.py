@@ -65,10 +65,10 @@ def _run_minutes(header: Sequence[str], cells: np.ndarray, options: FileOptions)
 
     @cache
     def settle_order() -> str:
-        dates = (split_range(cell)[0].date for at in timing.start + timing.end for cell in distinct(batch[at]))
+        dates = [split_range(cell)[0].date for at in timing.start + timing.end for cell in distinct(batch[at])]
         if order := options.date_order or date_order(dates, within_days=False):
             return order
-        raise unclear_dates()
+        raise unclear_dates(dates)
 
     try:
         timing = Timing(columns_of(header, batch), FileOptions(), settle_order)
