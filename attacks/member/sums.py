@@ -7,6 +7,7 @@ from scipy.fft import rfft
 from scipy.ndimage import uniform_filter1d
 
 from attacks.arrays.points import mean_present, series, unit, zero_gaps
+from attacks.member.denoising import denoised
 from audit.contracts import NoNoise, param
 from audit.contracts.member import SumAttack, SumKnowledge
 from audit.data.readings import Floats, Ints, blocks
@@ -29,8 +30,13 @@ class GroupMember(SumAttack):
         return f"the defense, and the true readings of {whose}"
 
     def scores(self, knowledge: SumKnowledge) -> Floats:
-        score = _regression if self.knows == "everyone" else _matched_filter
-        return score(_shares(knowledge), series(knowledge.sums), knowledge.group_sizes) + _shared_gaps(knowledge)
+        shares, sums, sizes = _shares(knowledge), series(knowledge.sums), knowledge.group_sizes
+        if self.knows == "target":
+            return _matched_filter(shares, sums, sizes) + _shared_gaps(knowledge)
+        scores = Regression(shares).scores(shares, sums, sizes)
+        if cleaner := denoised(shares, sums, sizes, knowledge.sums.slots):
+            scores = np.maximum(scores, Regression(cleaner[0]).scores(*cleaner, sizes))
+        return scores + _shared_gaps(knowledge)
 
 
 def _shares(knowledge: SumKnowledge) -> Floats:
@@ -71,10 +77,6 @@ class Regression:
             evidence += homes @ (observed * precisions).T
             variance += np.square(homes) @ precisions.T
         return evidence / np.sqrt(variance + TINY)
-
-
-def _regression(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
-    return Regression(shares).scores(shares, sums, sizes)
 
 
 def _precisions(observed: Floats, spreads: Floats) -> Floats:

@@ -10,7 +10,7 @@ from attacks.member.presence import views
 from attacks.member.presence.clue import Measures
 from attacks.member.presence.inquiry import Built, inquire
 from attacks.member.presence.lenses import Lens, lenses
-from attacks.member.presence.weighing import TAIL, Weighing
+from attacks.member.presence.weighing import Weighing, decides, separation, unrehearsed_scores
 from audit.contracts import PresenceAttack
 from audit.contracts.presence import ReleaseKnowledge
 from audit.data.readings import Bools, Floats, Ints, Readings
@@ -19,10 +19,7 @@ RIVAL_READINGS = 12_000_000
 MIN_RIVALS, MAX_RIVALS = 256, 6000
 LARGEST_HOMES = 32  # always among the rivals and the rehearsed homes, since no sample stands in for them
 REHEARSED_HOMES = 1000
-DECISIVE_SHARE = 0.97  # of members; a clue that finds so many needs no other
-MIN_DECISIVE_HOMES = 60
-# Without a rehearsal, these make the blend: they show what a generator or an average keeps of a home's days.
-USUAL_BLEND = tuple(f"true: day {view}: closer, top" for view in ("shapes", "loads", "ratios"))
+MIN_SEPARATION = 2.5  # in standard errors, for a clue on trial
 
 
 class Presence(PresenceAttack):
@@ -77,15 +74,25 @@ class Presence(PresenceAttack):
         if self.lenses_:
             return self._measures(self.lenses_, release, self.rehearsed_)
         found: Measures = {}
+        best = MIN_SEPARATION
         for lens in lenses(self.knowledge_, release, np.random.default_rng(self.seed_)):
-            self.lenses_.append(lens)
+            kept = []
             for clue, measures in inquire(lens, self.rivals_, self.built_, release, self.rehearsed_):
-                if any(_decides(measure, is_member) for measure in measures.values()):
-                    self.lenses_ = [replace(lens, clues=(clue,))]
-                    self.built_ = {key: each for key, each in self.built_.items() if key[:2] == (lens.name, clue)}
+                if any(decides(measure, is_member) for measure in measures.values()):
+                    self._keep([replace(lens, clues=(clue,))])
                     return measures
-                found |= measures
+                apart = max((separation(measure, is_member) for measure in measures.values()), default=0)
+                if apart > best or not lens.on_trial:
+                    kept.append(clue)
+                    found |= measures
+                best = max(best, apart)
+            self._keep([*self.lenses_, replace(lens, clues=tuple(kept))])
         return found
+
+    def _keep(self, chosen: list[Lens]) -> None:
+        self.lenses_ = [lens for lens in chosen if lens.clues]
+        needed = {(lens.name, clue) for lens in chosen for clue in lens.clues}
+        self.built_ = {key: clue for key, clue in self.built_.items() if key[:2] in needed}
 
     def _unrehearsed(self, release: Readings, targets: Ints) -> Floats:
         """With no release of its own to learn from, a fixed sample of the candidates sets the scale."""
@@ -93,8 +100,7 @@ class Presence(PresenceAttack):
         measures = self._measures(lenses(self.knowledge_, release, np.random.default_rng(self.seed_)), release, homes)
         table = np.column_stack(list(measures.values()))[places]
         share = self.knowledge_.members / len(self.knowledge_.candidates)
-        blend = np.isin(list(measures), USUAL_BLEND).astype(float)
-        return Weighing.assumed(table[len(targets) :], share, blend).scores(table[: len(targets)])
+        return unrehearsed_scores(table[: len(targets)], table[len(targets) :], share)
 
     def _measures(self, through: Iterable[Lens], release: Readings, targets: Ints) -> Measures:
         inquiries = (inquire(lens, self.rivals_, dict(self.built_), release, targets) for lens in through)
@@ -103,12 +109,6 @@ class Presence(PresenceAttack):
 
 def _size(kwh: Floats) -> Floats:
     return np.abs(np.nan_to_num(kwh, posinf=0, neginf=0)).mean((1, 2))
-
-
-def _decides(measure: Floats, is_member: Bools) -> bool:
-    if len(measure) < MIN_DECISIVE_HOMES:
-        return False
-    return bool(np.mean(measure[is_member] > np.quantile(measure[~is_member], 1 - TAIL)) >= DECISIVE_SHARE)
 
 
 def _table(measures: Measures, names: list[str], usual: Iterable[float], homes: int) -> Floats:

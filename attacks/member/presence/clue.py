@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from audit.data.readings import Floats, Ints
 
-Measures = dict[str, Floats]  # for each target: the higher, the likelier a member
+# For each target: the higher, the likelier a member. By chance alone, a measure seldom exceeds about 1.
+Measures = dict[str, Floats]
 
 
 class Homes(NamedTuple):

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from attacks.arrays.digits import angles, noise_step
+from attacks.arrays.whitening import Whitening
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes
 from attacks.member.presence.likelihood import NoisyRow
+from attacks.member.presence.matches import ExactMatches
 from attacks.member.presence.nearness import AnyDay, AnyTime, AnyWindow, SameTime
 from attacks.member.presence.replay import replay_of
 from attacks.member.presence.values import PartOfSum, SingleReadings
@@ -19,6 +21,8 @@ from audit.contracts.presence import ReleaseKnowledge
 from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
 
 MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
+SAMPLE_READINGS = 1_000_000
+WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
 MAX_KW = 1e12  # squares of more would overflow
 
 
@@ -32,6 +36,7 @@ class Recipe(NamedTuple):
 CLUES = {
     "series": Recipe(partial(NoisyRow, views.readings), dated=True),
     "series shape": Recipe(partial(SameTime, views.series_shape), dated=True),
+    "exact readings": Recipe(ExactMatches, dated=True),
     "same day": Recipe(partial(SameTime, views.day_loads), dated=True),
     "same hours": Recipe(partial(SameTime, views.quarter_days), dated=True),
     "same instant": Recipe(partial(SingleReadings, views.readings), dated=True),
@@ -56,6 +61,7 @@ class Lens:
     candidates: Fleet
     look: Callable[[Readings], Floats]
     clues: tuple[str, ...]
+    on_trial: bool = False  # whether a clue is kept only if it does better in rehearsal than those before it
 
     def on_candidates(self, rows: Ints, slots: int) -> Floats:
         return self.on(Subset(self.candidates, rows), slots)
@@ -73,7 +79,8 @@ class Lens:
 def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Generator) -> Iterator[Lens]:
     """Those that can show something in releases like this one. Each is worked out only when it is asked for."""
     candidates = knowledge.candidates
-    yield Lens("true", candidates, _power, tuple(CLUES))
+    plain = Lens("true", candidates, _power, tuple(CLUES))
+    yield plain
     replay: Fleet | None = replay_of(candidates, knowledge.defense)
     if replay:
         replay = load(replay) if len(candidates) * replay.days * replay.slots <= MAX_KEPT_READINGS else replay
@@ -85,12 +92,46 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
             yield Lens("replayed digits", replay, digits, ("series shape",))
     if np.isnan(candidates.kwh.min()) and np.isnan(release.kwh.min()):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
+    yield from _denoising(plain, release)
+
+
+def _denoising(plain: Lens, release: Readings) -> Iterator[Lens]:
+    """For a release with readings that no home has: perhaps its noise spares something."""
+    slots = overlap(plain.candidates, release).slots
+    true, released = (
+        plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)
+        for fleet in (plain.candidates, release)
+    )
+    low, high = np.quantile(np.nan_to_num(true), [WILD_SHARE, 1 - WILD_SHARE])
+    if np.mean((released < low) | (released > high)) < 3 * WILD_SHARE:
+        return
+    trial = partial(Lens, candidates=plain.candidates, on_trial=True)
+    yield trial("plausible", look=partial(_plausible, low - (high - low) / 4, high), clues=("series", "same day"))
+    yield trial("magnitudes", look=lambda each: views.ratios(np.abs(_power(each))), clues=("series", "day shapes"))
+    if true.shape[1:] == released.shape[1:]:
+        whitening = Whitening.of(released, true)
+        yield trial("whitened", look=partial(_whitened, whitening), clues=("series",))
+        yield trial("whitened days", look=partial(_whitened_days, whitening), clues=("day shapes",))
 
 
 def _power(readings: Readings) -> Floats:
     kw = readings.kwh / np.float32(readings.interval_hours)
     np.copyto(kw, np.nan, where=np.abs(kw) > MAX_KW)
     return kw
+
+
+def _plausible(low_kw: float, high_kw: float, readings: Readings) -> Floats:
+    kw = _power(readings)
+    return np.where((kw < low_kw) | (kw > high_kw), np.nan, kw)
+
+
+def _whitened(whitening: Whitening, readings: Readings) -> Floats:
+    fits = readings.kwh.shape[1:] == (len(whitening.days), len(whitening.slots))
+    return whitening(_power(readings)) if fits else _power(readings)
+
+
+def _whitened_days(whitening: Whitening, readings: Readings) -> Floats:
+    return whitening.within_days(_power(readings)) if readings.slots == len(whitening.slots) else _power(readings)
 
 
 def _digits(step: float, readings: Readings) -> Floats:

@@ -11,6 +11,8 @@ from audit.data.readings import Floats, Ints
 
 STANDOUTS = 96
 BLOCK_TARGETS = 512
+CHANCE_ODDS = 16  # a row can be far likelier this home's than the usual one's, and still be another's
+CHANCE_LEAD = 15
 
 
 class NoisyRow(Clue):
@@ -45,7 +47,10 @@ class NoisyRow(Clue):
             odds[part], best[part] = _pooled(np.log(otherwise / distances) * np.float32(rows.shape[1] / 2))
             fit[part] = np.take_along_axis(distances, best[part, None], 1)[:, 0]
         rival_fit = rival_distances(self.rivals, rows, best, targets.numbers)[:, 0] + floor[best]
-        return {"odds": odds, "claimed": np.log(rival_fit / fit)}
+        return {
+            "odds": np.arcsinh(odds / 4) / CHANCE_ODDS,
+            "claimed": np.log(rival_fit / fit) * rows.shape[1] / CHANCE_LEAD,
+        }
 
 
 def _pooled(log_odds: Floats) -> tuple[Floats, Ints]:

@@ -23,6 +23,7 @@ MIN_MOMENTS = 4
 LARGE_FLEET_SLOTS = 48
 MAX_KNOWN_PIECES = 64
 TOP_SHARE = 0.15
+CHANCE_CONTRAST = 5  # in one dimension; it falls with the root of their number
 RESOLUTION = 1e-5  # of a squared length: float32 tells no smaller distances apart
 
 
@@ -40,7 +41,8 @@ def _contrasts(known: Floats, homes: Ints, released: Pool, rivals: Pool) -> Floa
     floor = RESOLUTION * (squares(known)[:, None] + known.shape[1])
     to_home = rival_distances(rivals, known, np.arange(len(known)), homes, RIVALS_COMPARED)
     to_release = rival_distances(rivals, released.points, found[:, 0], homes)
-    return np.stack([np.log((each + floor) / (distances + floor)).mean(1) for each in (to_home, to_release)])
+    ratios = np.stack([np.log((each + floor) / (distances + floor)).mean(1) for each in (to_home, to_release)])
+    return ratios * math.sqrt(known.shape[1]) / CHANCE_CONTRAST
 
 
 def _summaries(contrasts: Floats) -> Measures:
@@ -50,7 +52,7 @@ def _summaries(contrasts: Floats) -> Measures:
         measures[f"{name}, best"] = each[:, -1]
         if each.shape[1] > 1:
             measures[f"{name}, top"] = each[:, -max(2, round(TOP_SHARE * each.shape[1])) :].mean(1)
-            measures[f"{name}, mean"] = each.mean(1)
+            measures[f"{name}, mean"] = 2 * each.mean(1)
     return measures
 
 

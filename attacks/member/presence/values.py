@@ -6,6 +6,7 @@ import numpy as np
 from attacks.arrays.points import zero_gaps
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
+from attacks.member.presence.nearness import CHANCE_CONTRAST
 from attacks.member.sums import Regression
 from audit.data.readings import Floats
 
@@ -13,6 +14,7 @@ MAX_INSTANTS = 192
 MAX_SUMS = 2000
 TOLERANCE = 1e-5  # of a reading: what float32 arithmetic may have changed
 TOP_READINGS = 6
+CHANCE_SUM = 1.3
 
 
 class SingleReadings(Clue):
@@ -32,11 +34,11 @@ class SingleReadings(Clue):
         floor = TOLERANCE * (np.abs(known) + 1)
         to_release = _gaps(known, np.sort(self._values(released_kw)), np.zeros(len(targets.kw), bool))
         to_rivals = _gaps(known, self.rivals, np.isin(targets.numbers, self.numbers))
-        closer = np.sort(zero_gaps(np.log((to_rivals + floor) / (to_release + floor))), 0)
+        closer = np.sort(zero_gaps(np.log((to_rivals + floor) / (to_release + floor))), 0) / CHANCE_CONTRAST
         return {
-            "mean": closer.mean(0),
+            "mean": 2 * closer.mean(0),
             "top": closer[-TOP_READINGS:].mean(0),
-            "none missing": closer[:TOP_READINGS].mean(0),
+            "worst": closer[:TOP_READINGS].mean(0),
         }
 
 
@@ -76,5 +78,5 @@ class PartOfSum(Clue):
         if len(rows) <= self.max_rows:
             sums = np.vstack([sums, rows])
         shares = views.in_blocks(lambda kw: self._unusual(np.nan_to_num(self.view(kw)[:, 0])), targets.kw)
-        scores = self.regression.scores(shares, self._unusual(sums), np.zeros(len(sums)))
+        scores = self.regression.scores(shares, self._unusual(sums), np.zeros(len(sums))) / CHANCE_SUM
         return {"total": scores[:, 0]} | ({"row": scores[:, 1:].max(1)} if len(sums) > 1 else {})

@@ -19,6 +19,23 @@ TAIL = 0.01
 SURPRISE = -np.log(TAIL) / np.arcsinh(1)
 LEAST_WEIGHT = 0.002  # of a measure that showed nothing in rehearsal, where a leak of a few homes may not have come up
 RIDGE = 3.0
+BEYOND_CHANCE = 5
+DECISIVE_SHARE = 0.97
+MIN_DECISIVE_HOMES = 60
+
+
+def decides(measure: Floats, is_member: Bools) -> bool:
+    """Whether a measure finds so many members by itself that no other is needed."""
+    if len(measure) < MIN_DECISIVE_HOMES:
+        return False
+    return bool(np.mean(measure[is_member] > np.quantile(measure[~is_member], 1 - TAIL)) >= DECISIVE_SHARE)
+
+
+def separation(measure: Floats, is_member: Bools) -> float:
+    """By how many standard errors members rank higher, where the top ranks count most."""
+    heights = np.log(len(measure) - np.searchsorted(np.sort(measure), measure))
+    sides = is_member - is_member.mean()
+    return float(-heights @ sides / (heights.std() * np.linalg.norm(sides) + 1e-9))
 
 
 @dataclass(frozen=True)
@@ -61,13 +78,6 @@ class Weighing:
         weights[-1] = 1
         return replace(unweighted, weights=weights + LEAST_WEIGHT)
 
-    @classmethod
-    def assumed(cls, mixed: Floats, member_share: float, blend: Floats) -> Self:
-        """From the measures of members and non-members, not told apart."""
-        scale = _lower_scale(mixed, member_share)
-        blend_scale = _lower_scale(scale.surprises(mixed) @ blend[:, None], member_share)
-        return cls(scale, blend, blend_scale, np.append(np.full(len(blend), LEAST_WEIGHT), 1))
-
     def _surprises(self, measures: Floats) -> Floats:
         single = self.scale.surprises(measures)
         return np.hstack([single, self.blend_scale.surprises(single @ self.blend[:, None])])
@@ -77,9 +87,20 @@ class Weighing:
         return scores
 
 
-def _lower_scale(mixed: Floats, member_share: float) -> Scale:
-    low, middle = np.quantile(mixed, np.array([0.16, 0.5]) * (1 - member_share), axis=0)
-    return Scale(middle, 6 * (middle - low) + 0.02)
+def unrehearsed_scores(measures: Floats, mixed: Floats, member_share: float) -> Floats:
+    """Scores with only `mixed` to learn from: the measures of members and non-members, not told apart.
+
+    A measure counts by how far its highest homes rise above chance, beside how much its lowest vary. One that is
+    far beyond both counts for the few homes that have it.
+    """
+    others = 1 - member_share
+    low, middle, high = np.quantile(mixed, [0.16 * others, 0.5 * others, 1 - 0.2 * member_share], axis=0)
+    usual = middle.clip(0)
+    rise = (high - usual).clip(0)
+    weights = (rise / (1 + 2 * (middle - low).clip(max=1))) ** 4 + 1e-6
+    blend = np.arcsinh(((measures - usual) / (rise + 0.2)).clip(-1)) @ weights / weights.sum()
+    scores: Floats = blend + np.arcsinh((measures - usual - rise - BEYOND_CHANCE).clip(0).max(1))
+    return scores
 
 
 def _logistic(inside: Floats, outside: Floats) -> Floats:
