@@ -59,7 +59,8 @@ def _as_rows(days: Floats, readings: Readings) -> Readings:
 
 
 def _report(title: str, **options: object) -> None:
-    row = audit.run(attacks=["presence"], **options).record["results"][-1]
+    rows = audit.run(attacks=["presence"], **options).record["results"]
+    row = next(row for row in rows if row["attack"] == "presence" and row["defense"] != "none")
     auc, exposed = (row["metrics"][name]["value"] for name in ("auc", "exposed"))
     print(f"{title}: {row['verdict']}, AUC {auc:.3f}, {exposed + FALSE_ALARMS:.1%} found at 1% false positives")
 

@@ -32,7 +32,7 @@ def find_step(kwh: Floats) -> float | None:
     values = values[np.isfinite(values)]
     if not values.size:
         return None
-    middle = np.median(values)
+    middle = np.quantile(values, [0.25, 0.75]).mean()
     reach = np.quantile(np.abs(values - middle), 0.99)
     # Under very wide noise, the bins are fine enough for a small step only over the middle of the range.
     for radius in sorted({1.5 * reach, min(1.5 * reach, BINS * BIN_KWH)} - {0}, reverse=True):

@@ -8,6 +8,7 @@ from audit.data.readings import Floats, Ints
 
 PLAUSIBLE_DEVIATIONS = 4
 MIN_WILD_SHARE = 0.005
+MAX_REST = 0.2  # of a step; values that have nothing to do with the step leave 0.25
 MAX_PATTERN = 10  # ratio between the scales of two directions that noise without a pattern may show
 
 
@@ -20,7 +21,9 @@ def denoised(shares: Floats, sums: Floats, sizes: Ints, slots: int) -> tuple[Flo
     if np.mean(np.abs(surplus) > 2 * reach) < MIN_WILD_SHARE:
         return None
     if step := find_step(surplus):
-        return shares, expected + surplus - step * np.rint(surplus / step)
+        rest = surplus - step * np.rint(surplus / step)
+        if np.nanmean(np.abs(rest)) < MAX_REST * step:
+            return shares, expected + rest
     plausible, just_beyond = (np.mean(np.abs(surplus) // reach == band) for band in (0, 1))
     whitening = Whitening.of(*(each.reshape(len(each), -1, slots) for each in (surplus, shares)))
     if max(np.linalg.cond(each) for each in whitening) > MAX_PATTERN:

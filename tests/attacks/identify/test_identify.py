@@ -67,6 +67,13 @@ def test_disguises_are_seen_through(defense):
     assert top1(rows(["uniqueness:known=all"], defense)[0]) > 0.8
 
 
+@pytest.mark.parametrize(("step", "known"), [(1, "readings"), (0.25, "week"), (0.37, "all"), (0.013, "all")])
+def test_noise_in_whole_steps_leaves_the_digits(step, known):
+    stepped = altered(lambda kwh, rng: kwh + step * np.rint(rng.normal(0, 200 / step, kwh.shape)))
+    (row,) = rows([f"uniqueness:known={known}"], stepped)
+    assert top1(row) > 0.9 and row["matching"].startswith("digits")
+
+
 def test_a_few_exposed_homes_leak():
     exposed = altered(lambda kwh, rng: kwh + 1e6 * rng.normal(size=kwh.shape) * (rng.random((len(kwh), 1, 1)) > 0.03))
     assert rows(["uniqueness"], exposed, **SMALL | {"households": 1000})[0]["verdict"] == "leaks"
@@ -84,7 +91,7 @@ def test_homes_that_join_late_do_not_thin_out_the_risk():
     readings = load(Simulation(HOMES, days=28, slots=24))
     readings.kwh[30:, :14] = np.nan
     (row,) = rows(["linkage"], "none", data=readings)
-    assert (row["sample"]["households"], row["population"]) == (30, HOMES)
+    assert (row["sample"]["households"], row["population"]) == (HOMES, HOMES)
     assert top1(row) > 0.7
 
 

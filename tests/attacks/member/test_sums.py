@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
+from sklearn.metrics import roc_auc_score
 
 import audit
 from attacks.member.sums import GroupMember
@@ -45,6 +47,27 @@ def test_lightly_protected_sums_leak_to_both_attackers(then):
 
 def test_sums_under_pure_noise_score_chance():
     assert [auc(row) for row in rows(BOTH, "aggregate+noise:kw=1e6")] == pytest.approx([0.5, 0.5], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "patterned",
+    [
+        lambda wild, rng: 100 * np.rint(wild / 100),
+        lambda wild, rng: wild * (rng.random(wild.shape) < 0.5),
+        lambda wild, rng: gaussian_filter1d(wild, 3, axis=2),
+        lambda wild, rng: np.repeat(wild[..., ::2], 2, 2) * np.tile([1, -1], 12),
+        lambda wild, rng: wild - wild.mean(2, keepdims=True),
+        lambda wild, rng: wild[:, :1],
+    ],
+    ids=["steps", "half of the cells", "smooth", "pairs that cancel", "cancels over the day", "repeated daily"],
+)
+def test_noise_with_a_pattern_is_taken_off_the_sums(patterned):
+    homes, rng = load(Simulation(150, days=28, slots=24)), np.random.default_rng(0)
+    groups = np.arange(150) % 10
+    sums = Aggregate().apply(homes, audit.NoiseSource(rng), groups)
+    sums = sums.with_kwh(sums.kwh + patterned(rng.normal(0, 2000, sums.kwh.shape), rng))
+    scores = GroupMember().scores(SumKnowledge(homes, sums, np.bincount(groups), Aggregate(), rng))
+    assert roc_auc_score((groups[:, None] == np.arange(10)).ravel(), scores.ravel()) > 0.7
 
 
 def test_a_few_exact_sums_among_noise_leak():
