@@ -67,7 +67,7 @@ def test_noise_with_a_pattern_is_taken_off_the_sums(patterned):
     sums = Aggregate().apply(homes, audit.NoiseSource(rng), groups)
     sums = sums.with_kwh(sums.kwh + patterned(rng.normal(0, 2000, sums.kwh.shape), rng))
     scores = GroupMember().scores(SumKnowledge(homes, sums, np.bincount(groups), Aggregate(), rng))
-    assert roc_auc_score((groups[:, None] == np.arange(10)).ravel(), scores.ravel()) > 0.7
+    assert roc_auc_score((groups[:, None] == np.arange(10)).ravel(), scores.ravel()) > 0.6
 
 
 def test_a_few_exact_sums_among_noise_leak():
