@@ -79,10 +79,13 @@ def zone_changing_at(minute: int, within_minutes: int) -> str | None:
 
 def wall_offsets(minutes: np.ndarray, zone: ZoneInfo) -> tuple[np.ndarray, np.ndarray]:
     """Each stamp's offset before and after a clock change. They differ in a repeated or skipped hour."""
-    days, which = np.unique(minutes // MINUTES_PER_DAY, return_inverse=True)
-    starts = (days * MINUTES_PER_DAY).tolist()
-    around = np.array([(_offsets(zone, at - 120)[0], _offsets(zone, at + MINUTES_PER_DAY + 120)[1]) for at in starts])
-    before, after = around[which, 0], around[which, 1]
+    days = (minutes // MINUTES_PER_DAY).clip(*(edge // MINUTES_PER_DAY for edge in _SANE_MINUTES))
+    which = days - (first := int(days.min()))
+    around = np.zeros((2, which.max() + 1), np.int32)
+    for day in np.flatnonzero(np.bincount(which)).tolist():
+        start = (first + day) * MINUTES_PER_DAY
+        around[:, day] = _offsets(zone, start - 120)[0], _offsets(zone, start + MINUTES_PER_DAY + 120)[1]
+    before, after = around.take(which, axis=1)
     if (changing := before != after).any():
         exact, which = np.unique(minutes[changing], return_inverse=True)
         before[changing], after[changing] = np.array([_offsets(zone, at) for at in exact.tolist()])[which].T

@@ -124,6 +124,9 @@ class Meaning(NamedTuple):
         return " ".join(filter(None, (self.direction, self.part and f"({self.part})", "register" * self.register)))
 
 
+BOTH_WAYS = Meaning(part="plus export", rank=Rank.LAST_RESORT)  # what flows in and what flows out, added up
+
+
 def not_electricity(text: str) -> str | None:
     """Why numbers under these words are no readings, if so."""
     obis = _OBIS.search(text)

@@ -67,6 +67,11 @@ def test_daily_columns_under_unknown_headers_with_a_total(tmp_path):
     check(read(tmp_path / "file", unit="kWh"), KWH.sum(2, keepdims=True))
 
 
+def test_a_stray_slot_number_shifts_nothing():
+    frame = LONG.assign(date=LONG.timestamp.dt.date, hour=LONG.timestamp.dt.hour + 1).drop(columns="timestamp")
+    check(read(pd.concat([frame[:1].assign(hour=0), frame, frame[:1].assign(hour=95)])))
+
+
 def changing_days(first, per_hour):
     """Three days of Madrid as wall-clock stamps with their kWh."""
     zone = ZoneInfo("Europe/Madrid")
@@ -205,6 +210,12 @@ def test_green_button_parts_add_up(codes, tmp_path):
     text = re.sub(r"\d+</flowDirection>", lambda _: next(parts), (CASES / "green-button-quadrants.xml").read_text())
     (tmp_path / "file").write_text(text)
     assert inspect(tmp_path / "file")["import_kwh"] == pytest.approx(28.424 + 13.11)
+
+
+def test_green_button_total_flow_holds_the_reverse_flow_too(tmp_path):
+    text = (CASES / "green-button-quadrants.xml").read_text()
+    (tmp_path / "file").write_text(text.replace(">8</flowDirection>", ">20</flowDirection>"))
+    np.testing.assert_allclose(np.nansum(read(tmp_path / "file").kwh), 28.424 - 2 * 13.11, rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 from audit.data.readings import MINUTES_PER_DAY
 from audit.readers.assembly.series import GAP, Axis, SeriesReader
 from audit.readers.records import Channel, Records
-from audit.readers.vocabulary import Meaning, Rank
+from audit.readers.vocabulary import BOTH_WAYS, Meaning, Rank
 
 Series = list[tuple[Meaning, Records]]
 
@@ -24,6 +24,9 @@ class _Standing(NamedTuple):
     rank: Rank
 
 
+_Kept = list[tuple[_Standing, Meaning, Records]]
+
+
 def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesReader) -> Series:
     """The series that add up to what the homes drew and fed in."""
     merged, gaps = defaultdict(list), []
@@ -34,7 +37,7 @@ def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesRea
         is_daily = bool(np.min(records.lengths) == MINUTES_PER_DAY)
         standing = _Standing(is_daily, meaning.direction == "generation", meaning.register, is_power, meaning.rank)
         merged[standing, meaning].append(records)
-    kept: list[tuple[_Standing, Meaning, Records]] = []
+    kept: _Kept = []
     for standing, meaning in sorted(merged):
         parts = merged[standing, meaning]
         records = parts[0]
@@ -43,6 +46,8 @@ def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesRea
             records = records.where(~np.isnan(records.values))
         if meaning.direction == "net" and len(records.values):
             records = _beside(records, kept, standing)
+        if meaning.part == BOTH_WAYS.part and len(records.values):
+            records = records._replace(values=records.values - np.nan_to_num(_at(records, kept, "export")))
         for better, its_meaning, its_records in kept:
             if better != standing and len(records.values) and _includes(its_meaning, meaning):
                 records = records.where(~_repeated(its_records, records, better, standing, reader.axis))
@@ -51,11 +56,9 @@ def without_overlaps(found: Iterable[tuple[Channel, Records]], reader: SeriesRea
     return [(meaning, records) for _, meaning, records in kept] + gaps
 
 
-def _beside(net: Records, kept: list[tuple[_Standing, Meaning, Records]], standing: _Standing) -> Records:
+def _beside(net: Records, kept: _Kept, standing: _Standing) -> Records:
     """Net readings beside one direction alone give the other. Export is added back, so that it counts once."""
-    drawn, fed_in = (
-        _at(net, [each for _, meaning, each in kept if meaning.direction == way]) for way in ("import", "export")
-    )
+    drawn, fed_in = _at(net, kept, "import"), _at(net, kept, "export")
     is_implied = np.isnan(fed_in) & (drawn > net.values) & (net.values < 0)
     if is_implied.any():
         kept.append(
@@ -64,10 +67,10 @@ def _beside(net: Records, kept: list[tuple[_Standing, Meaning, Records]], standi
     return net._replace(values=net.values + np.abs(np.nan_to_num(fed_in)))
 
 
-def _at(records: Records, others: list[Records]) -> np.ndarray:
-    """The sum of the other series in the intervals of these records, or NaN where they have nothing."""
+def _at(records: Records, kept: _Kept, direction: str) -> np.ndarray:
+    """The sum of this direction's series in the intervals of these records, or NaN where they have nothing."""
     sums, counts = np.zeros((2, len(records.values)))
-    for other in others:
+    for other in (each for _, meaning, each in kept if meaning.direction == direction):
         rows = (records.minutes.searchsorted(other.minutes, "right") - 1).clip(0)
         within = records.where(rows)
         is_within = (within.minutes <= other.minutes) & (

@@ -13,7 +13,7 @@ from audit.readers.documents import Document
 from audit.readers.records import KWH_PER_UNIT, POWER_UNITS, Channel, Records, Store
 from audit.readers.refusals import NoReadings, Unclear, damaged
 from audit.readers.stamps import interval_lengths
-from audit.readers.vocabulary import Meaning, Rank
+from audit.readers.vocabulary import BOTH_WAYS, Meaning, Rank
 
 _UNITS = {"72": "Wh", "38": "W"}
 _VOLUME_UNITS = ("42", "119", "128", "169")
@@ -30,7 +30,7 @@ _FLOWS = {
     "17": Meaning("export", "quadrant 3", Rank.TARIFF),
     "18": Meaning("import", "quadrant 4", Rank.TARIFF),
     "4": Meaning("net", rank=Rank.NET),
-    **dict.fromkeys(("20", "21"), Meaning(rank=Rank.LAST_RESORT)),  # forward plus reverse
+    **dict.fromkeys(("20", "21"), BOTH_WAYS),
 }
 _KINDS = ("UsagePoint", "MeterReading", "ReadingType", "LocalTimeParameters", "IntervalBlock")
 

@@ -9,7 +9,7 @@ from audit.errors import AuditError
 from audit.readers.cells import as_numpy, coded
 from audit.readers.refusals import Unclear
 from audit.readers.tables.columns import Column, chosen, listed, positions
-from audit.readers.tables.slots import slots_per_day
+from audit.readers.tables.slots import slot_numbers
 from audit.readers.tables.timing import Timing
 from audit.readers.vocabulary import id_rank, is_bare_id, plain
 
@@ -61,10 +61,10 @@ def unnamed_home(unknown: Sequence[Column], timing: Timing, known: Sequence[Colu
             problem = f"Column {listed(varying[:1])} may name homes. Say so, or give --id-column {NO_COLUMN}."
             raise Unclear(problem, id_column=positions(varying[:1]))
         return []
-    first = next((each for each in telling if not timing.has_time and slots_per_day(each)), telling[0])
+    first = next((each for each in telling if not timing.has_time and slot_numbers(each)), telling[0])
     problem = f"Column {listed([first])} tells rows of one time apart, as --id-column, --time-column or --import-rows"
     problem += " and --export-rows would."
-    if not timing.has_time and slots_per_day(first):
+    if not timing.has_time and slot_numbers(first):
         raise Unclear(problem, time_column=",".join(str(at + 1) for at in [*(timing.parts or timing.start), first.at]))
     is_leading = not first.is_numeric or first.at < timing.keys[0].at
     is_numbered = is_leading and len(first.many) > 2 and all(re.search(r"\d", cell) for cell in first.many)

@@ -33,15 +33,16 @@ def _fitting_day(count: int) -> int | None:
     return next((slots for slots in SLOTS_PER_DAY if abs(count - slots) in (0, slots // 24)), None)
 
 
-def slots_per_day(column: Column) -> int | None:
-    """Of a column that numbers the slots of a day from 0 or 1. A few rows may lie beyond the day."""
+def slot_numbers(column: Column) -> range | None:
+    """Those of a usual day, if this column counts its slots from 0 or 1. A few rows may lie outside."""
     if len(column.many) < 20 or not all(map(SLOT_NUMBER.fullmatch, column.many)):
         return None
     cells = coded(column.cells)
     numbers = np.array([slot_number(str(cell)) for cell in cells.dictionary.to_pylist()])[as_numpy(cells.indices)]
     counts = np.bincount(numbers[numbers >= 0])
     usual = np.flatnonzero(counts >= counts.max() / 5)
-    return _fitting_day(int(usual[-1] - usual[0] + 1)) if usual[0] <= 1 else None
+    per_day = _fitting_day(int(usual[-1] - usual[0] + 1))
+    return range(usual[0], usual[0] + per_day) if per_day and usual[0] <= 1 else None
 
 
 def slot_number(cell: str) -> int:

@@ -17,7 +17,7 @@ from audit.readers.grids import Batch
 from audit.readers.refusals import NoReadings, UnclearTime
 from audit.readers.stamps import NONE, StampReader, Stamps, interval_lengths, shape, split_range, typed_stamps
 from audit.readers.tables.columns import Column, chosen, listed, positions
-from audit.readers.tables.slots import day_code_column, day_code_slots, slot_number, slots_per_day
+from audit.readers.tables.slots import day_code_column, day_code_slots, slot_number, slot_numbers
 from audit.readers.vocabulary import date_part_places, names_channel, plain, unit_in, word
 
 _BARE_TIME = re.compile(r"\d{1,4}|0[.,]\d+|[01]\.0")
@@ -179,9 +179,9 @@ class Timing:
         for column in (each for each in free if is_stated or self._is_free(each, "slot", "time")):
             cells = column.many
             is_share = not all(map(str.isdecimal, cells))
-            if count := slots_per_day(column):
+            if numbers := slot_numbers(column):
                 finer = [each for each in free if each != column and (is_stated or each.says("part_of_hour"))]
-                return self._count_slots(column, count, finer[0] if finer and count == 24 else None)
+                return self._count_slots(column, numbers, finer[0] if finer and len(numbers) == 24 else None)
             if len(cells) > 20 and all(map(_BARE_TIME.fullmatch, cells)) and (is_share or max(map(int, cells)) >= 2000):
                 self.at_end |= ("1" if is_share else "2400") in cells
                 return self._add_numbered(column, partial(_bare_minute, is_share))
@@ -189,10 +189,10 @@ class Timing:
                 raise AuditError(f"Column {listed([column])} does not count the periods of a whole day.")
         return None
 
-    def _count_slots(self, column: Column, per_day: int, within_hour: Column | None) -> None:
-        lowest = min(1, *map(slot_number, column.many))
+    def _count_slots(self, column: Column, numbers: range, within_hour: Column | None) -> None:
+        lowest = numbers.start
         if within_hour is None:
-            self.at_end, self.slot_minutes = False, MINUTES_PER_DAY // per_day
+            self.at_end, self.slot_minutes = False, MINUTES_PER_DAY // len(numbers)
             return self._add_numbered(column, lambda cell: slot_number(cell) - lowest)
         is_quarter = set(within_hour.many) == {"1", "2", "3", "4"}
         self._add_numbered(column, lambda cell: 60 * (slot_number(cell) - lowest))

@@ -46,7 +46,7 @@ class Labels:
 
     def classes(self, column: str) -> list[str]:
         """The answers of a column that is not one of yes and no, the rarest first. Empty if it has too many."""
-        if self._class_of(column) or _is_yes_no(self._column(column)):
+        if self.header.count(column) > 1 or self._class_of(column) or _is_yes_no(self._column(column)):
             return []
         counts = Counter(map(_class_name, self._column(column)))
         del counts[""]
