@@ -12,7 +12,8 @@ from defenses.private.synthetic.traits import BANDS, Motion, motion
 TRIAL_HOMES, TRIAL_DAYS = 40, 24
 ROUNDS, ROUNDS_PER_SLOPE = 7, 4
 # A miss of this much is as bad as a knob that is turned by 1 from its usual place, which keeps noise from being chased.
-TOLERANCES = np.array(Motion(ramp=0.015, peak=0.15, habit=0.025, evenness=0.008, swing=0.04))
+TOLERANCES = Motion(ramp=0.015, peak=0.15, habit=0.025, evenness=0.008, swing=0.04)
+LEAST_RAMP = 0.1  # the ramp's tolerance is a share of the ramp, which shrinks with the interval
 NUDGE, DAMPING, LONGEST_TURN = 0.3, 0.8, 0.7
 MAX_GAIN = 5.0
 
@@ -24,6 +25,8 @@ class TunedGenerator(Generator):
         super().__init__(home_type.traits, home_type.size_class.population == EXPORTERS)
         self.wanted, self.seed = home_type.traits[BANDS:], seed
         self.knobs = Knobs()
+        ramp = max(Motion(*self.wanted).ramp, LEAST_RAMP)
+        self._tolerances = np.array(TOLERANCES._replace(ramp=TOLERANCES.ramp * ramp))
         self._slopes = np.zeros((len(self.knobs), len(self.knobs)))
 
     def improve(self, period: Period, fresh_slopes: bool) -> Floats:
@@ -44,7 +47,7 @@ class TunedGenerator(Generator):
         return self.homes(TRIAL_HOMES, Knobs(*knobs), period, np.random.default_rng(self.seed))
 
     def _missed(self, homes: Floats) -> Floats:
-        return (self.wanted - motion(homes).mean(0)) / TOLERANCES
+        return (self.wanted - motion(homes).mean(0)) / self._tolerances
 
 
 def tune(generators: list[TunedGenerator], weights_kw: Floats, curve_kw: Floats, period: Period) -> Period:
