@@ -21,7 +21,8 @@ class Whitening(NamedTuple):
     @classmethod
     def of(cls, released: Floats, true: Floats) -> Self:
         """From row × day × slot. The true rows keep a direction that the release lacks from being blown up."""
-        sides = [_centred(each) for each in (released, true)]
+        samples = [_sample(each) for each in (released, true)]
+        sides = [each - samples[1].mean(0) for each in samples]
         slots = _inverse_root(sides)
         return cls(slots, _inverse_root([(each @ slots).swapaxes(1, 2) for each in sides]))
 
@@ -32,9 +33,8 @@ class Whitening(NamedTuple):
         return (self.days @ (np.nan_to_num(values) @ self.slots)).astype(np.float32)
 
 
-def _centred(rows: Floats) -> Floats:
-    sample = np.nan_to_num(rows[: max(2, MAX_READINGS // rows[0].size)]).astype(np.float64)
-    return sample - sample.mean(0)
+def _sample(rows: Floats) -> Floats:
+    return np.nan_to_num(rows[: max(2, MAX_READINGS // rows[0].size)]).astype(np.float64)
 
 
 def _inverse_root(sides: list[Floats]) -> Floats:

@@ -25,7 +25,7 @@ def denoised(shares: Floats, sums: Floats, sizes: Ints, slots: int) -> tuple[Flo
         if np.nanmean(np.abs(rest)) < MAX_REST * step:
             return shares, expected + rest
     plausible, just_beyond = (np.mean(np.abs(surplus) // reach == band) for band in (0, 1))
-    whitening = Whitening.of(*(each.reshape(len(each), -1, slots) for each in (surplus, shares)))
+    whitening = Whitening.of(*(each.reshape(len(each), -1, slots) for each in (surplus + usual, shares)))
     if max(np.linalg.cond(each) for each in whitening) > MAX_PATTERN:
         homes, rest = (whitening(each.reshape(len(each), -1, slots)).reshape(each.shape) for each in (shares, surplus))
         return homes, rest + sizes[:, None] * homes.mean(0)

@@ -15,6 +15,7 @@ from audit.data.readings import Floats, Ints, blocks
 PART_READINGS = 1024  # solved for at once: exact for up to about as many candidates
 NOISE_RATIOS = np.logspace(-12, 3, 31)
 MAX_REHEARSAL_HOMES = 200
+DENOISED_LEAD = 2  # standard deviations: of sums with a pattern in their noise, only a clear plain score counts
 TINY = 1e-30
 
 
@@ -35,7 +36,7 @@ class GroupMember(SumAttack):
             return _matched_filter(shares, sums, sizes) + _shared_gaps(knowledge)
         scores = Regression(shares).scores(shares, sums, sizes)
         if cleaner := denoised(shares, sums, sizes, knowledge.sums.slots):
-            scores = np.maximum(scores, Regression(cleaner[0]).scores(*cleaner, sizes))
+            scores = np.maximum(scores - DENOISED_LEAD, Regression(cleaner[0]).scores(*cleaner, sizes))
         return scores + _shared_gaps(knowledge)
 
 

@@ -16,12 +16,13 @@ from attacks.member.presence.likelihood import NoisyRow
 from attacks.member.presence.matches import ExactMatches
 from attacks.member.presence.nearness import AnyDay, AnyTime, AnyWindow, SameTime
 from attacks.member.presence.replay import replay_of
+from attacks.member.presence.smoothing import smoothed_like
 from attacks.member.presence.values import PartOfSum, SingleReadings
 from audit.contracts.presence import ReleaseKnowledge
 from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
 
 MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
-SAMPLE_READINGS = 1_000_000
+SAMPLE_READINGS = 2_000_000
 WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
 MAX_KW = 1e12  # squares of more would overflow
 
@@ -92,20 +93,22 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
             yield Lens("replayed digits", replay, digits, ("series shape",))
     if np.isnan(candidates.kwh.min()) and np.isnan(release.kwh.min()):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
-    yield from _denoising(plain, release)
-
-
-def _denoising(plain: Lens, release: Readings) -> Iterator[Lens]:
-    """For a release with readings that no home has: perhaps its noise spares something."""
-    slots = overlap(plain.candidates, release).slots
+    slots = overlap(candidates, release).slots
     true, released = (
         plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)
-        for fleet in (plain.candidates, release)
+        for fleet in (candidates, release)
     )
+    if smoothed := smoothed_like(candidates, true, released):
+        yield Lens("smoothed", smoothed, _power, ("day loads", "day shapes", "same day"))
+    yield from _denoising(candidates, true, released)
+
+
+def _denoising(candidates: Readings, true: Floats, released: Floats) -> Iterator[Lens]:
+    """For a release with readings that no home has: perhaps its noise spares something. It takes samples in kW."""
     low, high = np.quantile(np.nan_to_num(true), [WILD_SHARE, 1 - WILD_SHARE])
     if np.mean((released < low) | (released > high)) < 3 * WILD_SHARE:
         return
-    trial = partial(Lens, candidates=plain.candidates, on_trial=True)
+    trial = partial(Lens, candidates=candidates, on_trial=True)
     yield trial("plausible", look=partial(_plausible, low - (high - low) / 4, high), clues=("series", "same day"))
     yield trial("magnitudes", look=lambda each: views.ratios(np.abs(_power(each))), clues=("series", "day shapes"))
     if true.shape[1:] == released.shape[1:]:

@@ -54,10 +54,11 @@ def pieces(kw: Floats, readings: int) -> Floats:
     """Each series cut into pieces of this length. A gap takes its piece's mean."""
     flat = kw.reshape(len(kw), -1)
     cut = flat[:, : flat.shape[1] // readings * readings].reshape(len(kw), -1, readings)
-    return _filled(cut)
+    return without_gaps(cut)
 
 
-def _filled(values: Floats) -> Floats:
+def without_gaps(values: Floats) -> Floats:
+    """A gap takes the mean along the last axis."""
     gaps = np.isnan(values)
     if not gaps.any():
         return values
@@ -117,16 +118,16 @@ def series_shape(kw: Floats) -> Floats:
     values = flat[:, spread(flat.shape[1], MAX_SHAPE_READINGS)]
     low, middle, high = quantiles(values, np.array([0.05, 0.5, 0.95])).T[..., None]
     width = np.where(high > low, high - low, 1)
-    return shapes(_filled(np.tanh(2 * (values - middle) / width)))[:, None]
+    return shapes(without_gaps(np.tanh(2 * (values - middle) / width)))[:, None]
 
 
 def daily_profile(kw: Floats) -> Floats:
     """The mean day, which no shuffle of a home's days changes."""
-    return _filled(kw.transpose(0, 2, 1)).mean(2)[:, None]
+    return without_gaps(kw.transpose(0, 2, 1)).mean(2)[:, None]
 
 
 def daily_means(kw: Floats) -> Floats:
-    return _filled(kw).mean(2)[:, None]
+    return without_gaps(kw).mean(2)[:, None]
 
 
 def levels(kw: Floats) -> Floats:
@@ -137,7 +138,7 @@ def levels(kw: Floats) -> Floats:
 
 def spectrum(kw: Floats) -> Floats:
     """The strengths of the slowest waves, which hardly change if a series is shifted, reversed or rescaled."""
-    return shapes(np.sqrt(np.abs(rfft(_filled(kw.reshape(len(kw), -1)))[:, :WAVES][:, kw[0].size > 1 :])))[:, None]
+    return shapes(np.sqrt(np.abs(rfft(without_gaps(kw.reshape(len(kw), -1)))[:, :WAVES][:, kw[0].size > 1 :])))[:, None]
 
 
 def _peak_reach(kw: Floats) -> tuple[int, int]:
@@ -159,7 +160,7 @@ def daily_peaks(kw: Floats) -> Floats:
 def all_peaks(kw: Floats) -> Floats:
     """As point × coordinate, the hours around every reading that could be some day's peak."""
     period, side = _peak_reach(kw)
-    blocks = (_filled(kw[part]).reshape(-1, kw[0].size) for part in parts(len(kw), kw[0].size))
+    blocks = (without_gaps(kw[part]).reshape(-1, kw[0].size) for part in parts(len(kw), kw[0].size))
     return np.concatenate([shapes(_around_peaks(block, max(side, period // 4), side)) for block in blocks])
 
 
