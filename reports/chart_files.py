@@ -34,6 +34,7 @@ _VERDICTS = {  # marker, its fill, and its edge
 }
 _MARK_SHARE = 0.85  # of its box, so that neighbours do not touch
 _POINTS_PER_INCH = 72
+_MARGIN_INCHES = 0.1
 _MAX_NAME = 80
 
 
@@ -44,8 +45,8 @@ def chart_files(record: Record) -> Iterator[tuple[str, bytes]]:
         name = re.sub(r"[^a-z0-9]+", "-", title.lower())[:_MAX_NAME].strip("-")
         name = f"{name}-{len(names)}" if name in names else name
         names.add(name)
-        for suffix in _UNDATED:
-            yield f"{name}.{suffix}", _saved(chart, suffix)
+        for suffix, content in _saved(chart).items():
+            yield f"{name}.{suffix}", content
 
 
 def _titled_charts(record: Record) -> Iterator[tuple[str, Chart]]:
@@ -61,11 +62,14 @@ def _titled_charts(record: Record) -> Iterator[tuple[str, Chart]]:
                 yield f"{kind} {about} {numbered.get(defense, '')} {labels.defenses[defense]}", chart
 
 
-def _saved(chart: Chart, suffix: str) -> bytes:
-    file = io.BytesIO()
+def _saved(chart: Chart) -> dict[str, bytes]:
+    files = {suffix: io.BytesIO() for suffix in _UNDATED}
     with matplotlib.rc_context(_SETTINGS):  # type: ignore[arg-type]
-        _figure(chart).savefig(file, format=suffix, bbox_inches="tight", metadata=_UNDATED[suffix])
-    return file.getvalue()
+        figure = _figure(chart)
+        box = figure.get_tightbbox().padded(_MARGIN_INCHES)  # measured once: "tight" would draw each file twice
+        for suffix, file in files.items():
+            figure.savefig(file, format=suffix, bbox_inches=box, metadata=_UNDATED[suffix])
+    return {suffix: file.getvalue() for suffix, file in files.items()}
 
 
 def _figure(chart: Chart) -> Figure:

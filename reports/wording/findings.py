@@ -116,9 +116,9 @@ def leaks(rows: list[Row]) -> list[Row]:
 
 
 def canaries(row: Row) -> str:
-    found = row["canaries"]
-    bound = number(found["epsilon_lower_bound"])
-    return f"{found['count']:,} made-up homes, planted to test the training, show that ε is at least {bound}"
+    count, bound = row["canaries"]["count"], row["canaries"]["epsilon_lower_bound"]
+    found = f"show that ε is at least {number(bound)}" if bound > 0 else "were not picked out"
+    return f"{count:,} made-up homes, planted to test the training, {found}"
 
 
 def model_scores(row: Row) -> str:
