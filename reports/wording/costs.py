@@ -12,8 +12,15 @@ def error_words(error: float | None) -> str:
 
 def loss_words(record: Record, defense: str) -> str:
     """A defense may hold and leave nothing of use, so this goes beside its recommendation."""
-    loss = next(entry.get("utility_loss") for entry in record["defenses"] if entry["defense"] == defense)
-    return "" if loss is None else f"loses {error_words(loss)} of the data’s utility"
+    entry = next(entry for entry in record["defenses"] if entry["defense"] == defense)
+    if entry.get("utility_loss") is None:
+        return ""
+    return f"Utility lost: {error_words(entry['utility_loss'])}.{_unserved(entry)}"
+
+
+def _unserved(entry: Entry) -> str:
+    uses = [words(use) for use, each in entry["utility"].items() if each["value"] is None]
+    return f" Not available: {', '.join(uses)}." if uses else ""
 
 
 def measured(record: Record) -> list[Entry]:
@@ -50,13 +57,9 @@ def notes(record: Record) -> list[str]:
 
 def in_one_line(entry: Entry) -> str:
     """The errors, and what the load curve's is of: it is taken on what is released, whatever resolution that lost."""
-    errors, unserved = [], []
-    for use, each in entry["utility"].items():
-        if each["value"] is None:
-            unserved.append(words(use))
-        else:
-            errors.append(f"{words(use)} {error_words(each['value'])}{_beside(use, each)}")
-    return f"Error in use: {', '.join(errors)}." + (f" Not available: {', '.join(unserved)}." if unserved else "")
+    served = {use: each for use, each in entry["utility"].items() if each["value"] is not None}
+    errors = (f"{words(use)} {error_words(each['value'])}{_beside(use, each)}" for use, each in served.items())
+    return f"Error in use: {', '.join(errors)}.{_unserved(entry)}"
 
 
 def _beside(use: str, measure: dict[str, Any]) -> str:

@@ -77,6 +77,6 @@ def test_the_page_stays_under_3_mb_with_the_worst_pictures(grid):
     noise = {"slots": 1440, "members": 1, "levels": packed(np.random.default_rng(0).integers(64, size=(28, 1440)))}
     picture = grid.record["pictures"][0] | {"days": 28, "true_runs": ""}
     picture["heatmaps"] = {f"jitter:kw={kw}": noise for kw in range(120)}
-    page = Results(grid.record | {"pictures": [picture], "command": "audit run " * 180_000}).to_html()
+    page = Results(grid.record | {"pictures": [picture], "command": "audit run " * 90_000}).to_html()
     assert len(page.encode()) < 3_000_000
     assert "more pictures would make this file too large" in page

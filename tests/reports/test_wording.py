@@ -204,6 +204,11 @@ def test_utility_lost_is_defined_and_is_the_same_in_table_and_chart(grid, said):
         assert f"No. {number} {name}{text.per_hundred(round(mark.x**2, 4))}%" in page
 
 
+def test_a_recommendation_says_what_it_costs_and_cannot_serve(proved, said):
+    first_screen = said(proved.record)[0].partition("audit protect")[0]
+    assert re.search(r"No\. 1 dp:epsilon=0.5 Utility lost: 9\d%\. Not available: forecast\.", first_screen)
+
+
 def test_a_detached_release_has_its_own_measures_beside_those_of_real_halves(record, said):
     habit = {"title": "Error in habit", "value": 0.25, "between_halves": 0.04, "note": "4% between real halves"}
     record["defenses"][2] |= {"kind": "detached", "utility": {"habit": habit}, "utility_note": "Outside the guarantee."}
