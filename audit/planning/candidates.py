@@ -20,7 +20,7 @@ _COARSER_MINUTES = (60, MINUTES_PER_DAY)
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A private release. The last link of its defense has an `expected_error`."""
+    """A private release. The last link of its defense has `expected_error(fleet, homes)`."""
 
     text: str  # the defense, as it is typed
     defense: Defense
@@ -32,8 +32,7 @@ class Candidate:
     def error(self, scale: float = 1) -> float:
         """The expected error, if each sum had this many times its homes."""
         homes = np.ceil(self.homes * scale).astype(int)
-        fleet, private = self.facts.blank_fleet(int(homes.sum()), self.interval_minutes), self.defense.links[-1]
-        return private.expected_error(fleet, homes) if private.kind == "sums" else private.expected_error(fleet)
+        return self.defense.links[-1].expected_error(self.facts.blank_home(self.interval_minutes), homes)
 
     def homes_needed(self) -> int | None:
         """About how large the fleet must be to bring the error down to USEFUL_ERROR, with as many sums as now."""

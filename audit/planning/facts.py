@@ -31,10 +31,10 @@ class Facts:
     def last_day(self) -> date | None:
         return self.first_day and self.first_day + timedelta(self.days - 1)
 
-    def blank_fleet(self, households: int, interval_minutes: int) -> Readings:
-        """These many homes over the period, in the form in which defenses take them. It takes no memory."""
-        kwh = np.broadcast_to(np.float32(0), (households, self.days, MINUTES_PER_DAY // interval_minutes))
-        return Readings(kwh, np.broadcast_to(numbered(1), households), self.first_day or _ANY_MONDAY)
+    def blank_home(self, interval_minutes: int) -> Readings:
+        """The period at this interval, in the form in which defenses take it."""
+        kwh = np.zeros((1, self.days, MINUTES_PER_DAY // interval_minutes))
+        return Readings(kwh, numbered(1), self.first_day or _ANY_MONDAY)
 
 
 def facts_from(options: PlanOptions) -> Facts:
