@@ -23,8 +23,10 @@ BATCH = 8
 ROUND_STEPS = 128  # steps on one round of freshly planted homes
 # A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
 CROP_DAYS, WHOLE_SHARE = 16, 0.25
-CYCLE_SHARE, MAX_CYCLES = 0.3, 5  # a cycle of the second stage, as a share of the steps of the first
-LEAST_GAIN = 0.02  # of intersection over union; after a cycle that gains less, training stops
+# The cycles of the second stage, as shares of the first stage's steps. The short one at the start takes the gain that
+# comes from merely meeting the defense, so that the gain of each later one tells how much there is left to learn.
+CYCLE_SHARES = (0.07, 0.33, 0.5, 0.6)
+LEAST_GAIN = 0.04  # of intersection over union; after a cycle that gains less, training stops
 VALIDATION_WINDOWS = 256
 MAX_KEPT = 64  # networks of the first stage, a megabyte each
 
@@ -40,6 +42,11 @@ class Student:
         self.planter = Planter(backgrounds, knowledge.rng, knowledge.defend, knowledge.group_sizes)
         self.share_done = 0.0
 
+    def raw_inputs(self) -> tuple[object, ...]:
+        """All that the first stage depends on. That includes the threads, whose number changes how sums round."""
+        known = self.knowledge
+        return self.planter.backgrounds.digest(), known.fold_seed, known.device, torch.get_num_threads()
+
     def count_step(self, cycle_steps: int) -> None:
         """How many cycles will follow is not known, so each fills two thirds of what is left of the bar."""
         self.share_done += (1 - self.share_done) / cycle_steps
@@ -51,12 +58,11 @@ def adapt(students: Sequence[Student], steps: int, rate: float) -> None:
     _train([each for each in students if each.knowledge.group_sizes is not None], steps, rate)
     series = [each for each in students if each.knowledge.group_sizes is None]
     _first_stage(series, steps, rate)
-    _second_stage([each for each in series if each.knowledge.defense.spec != "none"], round(CYCLE_SHARE * steps), rate)
+    _second_stage([each for each in series if each.knowledge.defense.spec != "none"], steps, rate)
 
 
 def _first_stage(students: Sequence[Student], steps: int, rate: float) -> None:
-    settings = (steps, rate, torch.get_num_threads())  # sums that are split over threads round differently
-    keys = [(*settings, s.knowledge.device, s.knowledge.fold_seed, s.planter.backgrounds.digest()) for s in students]
+    keys = [(steps, rate, *each.raw_inputs()) for each in students]
     networks = {key: _FIRST_STAGES.get(key) for key in keys}
     new = {key: student for key, student in zip(keys, students, strict=True) if networks[key] is None}
     _train(list(new.values()), steps, rate, raw=True)
@@ -68,13 +74,13 @@ def _first_stage(students: Sequence[Student], steps: int, rate: float) -> None:
         student.network = deepcopy(networks[key] or student.network)
 
 
-def _second_stage(students: Sequence[Student], cycle_steps: int, rate: float) -> None:
+def _second_stage(students: Sequence[Student], steps: int, rate: float) -> None:
     """Cycles of training on the defense, for as long as each gains on windows that are kept aside."""
-    if not cycle_steps:
-        return
-    kept = {each: each.planter.windows(min(VALIDATION_WINDOWS, BATCH * cycle_steps)) for each in students}
+    first, *later = (round(share * steps) for share in CYCLE_SHARES)
+    _train(students, first, rate)
+    kept = {each: each.planter.windows(min(VALIDATION_WINDOWS, BATCH * steps)) for each in students}
     before = {each: _overlap(each.network, kept[each]) for each in students}
-    for _ in range(MAX_CYCLES):
+    for cycle_steps in later:
         _train(list(before), cycle_steps, rate)
         after = {each: _overlap(each.network, kept[each]) for each in before}
         before = {each: overlap for each, overlap in after.items() if overlap >= before[each] + LEAST_GAIN}
@@ -92,7 +98,7 @@ def _overlap(network: Network, windows: Windows) -> float:
 
 def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = False) -> None:
     """One cycle of the learning rate."""
-    if not students:
+    if not students or not steps:
         return
     trainer, rates = Trainer([each.network for each in students], BATCH), falling_rates(rate, steps)
     cropped = int(steps * (1 - WHOLE_SHARE))

@@ -25,7 +25,8 @@ CALIBRATION_CELLS = 8_000  # readings examined to calibrate the score, for each 
 CALIBRATION_HOMES = 64, 600  # the fewest and the most
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
-UNLIKELY = 0.15  # a home in which the secret is less likely to show gets no runs
+UNLIKELY = 0.1  # a home in which the secret is less likely to show gets no runs
+EARLIER_SETTINGS = {"hour_steps": np.array([False]), "unlikely": np.array([0.15])}  # of files that do not state them
 
 Job = tuple["SynthNet", Knowledge]
 
@@ -66,7 +67,7 @@ class SynthNet(Attack):
         self.secret_, sizes = knowledge.secret, knowledge.group_sizes
         self.members_ = {} if sizes is None else dict(zip(knowledge.release.ids, sizes.tolist(), strict=True))
         self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
-        self.network_, self.cache_ = student.network, RowCache()
+        self.network_, self.unlikely_, self.cache_ = student.network, UNLIKELY, RowCache()
         self.score_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
         self.locates_ = student.planter.backgrounds.possible
         if self.locates_:
@@ -113,9 +114,8 @@ class SynthNet(Attack):
 
     def _for_labels(self, found: Findings) -> tuple[Floats, Floats]:
         """Features, and logits to correct. These are tempered, since many a real owner shows nothing."""
-        return np.hstack([found.statistics, found.traits]), np.arcsinh(
-            2 * correction(self.score_rule_, found.statistics)
-        ) / 2
+        logits = correction(self.score_rule_, found.statistics)
+        return np.hstack([found.statistics, found.traits]), np.arcsinh(2 * logits) / 2
 
     def _scores(self, found: Findings) -> Floats:
         if not self.label_rule_[-1].any():
@@ -132,7 +132,7 @@ class SynthNet(Attack):
         for found in self._examined(release) if self.locates_ else ():
             own = runs[done : done + len(found.chances)]
             own[:] = likeliest_runs(regridded(found.chances[:, : release.days], slots))
-            own[self._shows(found) < UNLIKELY] = False
+            own[self._shows(found) < self.unlikely_] = False
             done += len(own)
         return runs
 
@@ -142,6 +142,7 @@ class SynthNet(Attack):
             "secret": np.frombuffer(self.secret_.encode(), np.uint8),
             "settings": np.array([self.typical_members_, self.locates_]),
             "hour_steps": np.array([self.network_.hour_steps]),
+            "unlikely": np.array([self.unlikely_]),
             "clue_rule": self.score_rule_,
             "label_rule": self.label_rule_,
         }
@@ -149,7 +150,8 @@ class SynthNet(Attack):
     def restore(self, state: State, device: str = "cpu") -> Self:
         weights = {name.removeprefix("network."): values for name, values in state.items() if "." in name}
         self.network_ = Network.of({name: torch.tensor(values) for name, values in weights.items()}).to(device)
-        self.network_.hour_steps, self.cache_ = bool(state.get("hour_steps", [False])[0]), RowCache()
+        state, self.cache_ = EARLIER_SETTINGS | state, RowCache()
+        self.network_.hour_steps, self.unlikely_ = bool(state["hour_steps"][0]), float(state["unlikely"][0])
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
         self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])
         self.score_rule_, self.label_rule_ = (

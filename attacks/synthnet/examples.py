@@ -28,7 +28,7 @@ def asking_for(secret: str, count: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class PlantedRows:
-    """Released rows and their answers. For a sum, an answer is the share of its members."""
+    """Released rows and their answers. For a sum these are shares: `runs` of its owners, `shows` of its members."""
 
     grid: Grid
     runs: Floats  # row × day × slot, on the homes' own intervals
@@ -80,8 +80,10 @@ class Planter:
         groups = [self._members(shown.max(1), size) for size in self.rng.choice(sizes, count).clip(1, most)]
         sums = (self.defend(readings.take(group), np.zeros(len(group), int)) for group in groups)
         grid = Grid.of(join(sums, count), gain(np.array([len(group) for group in groups]), float(np.median(sizes))))
-        shares = (np.stack([on[group].mean(0, np.float32) for group in groups]) for on in (runs, shown))
-        return PlantedRows(grid, *shares)
+        run_shares = np.stack([runs[group].mean(0, np.float32) for group in groups])
+        day_shares = np.stack([shown[group].mean(0, np.float32) for group in groups])
+        owner_shares = day_shares.max(1)[:, None, None].clip(1 / MAX_MEMBERS)
+        return PlantedRows(grid, run_shares / owner_shares, day_shares)
 
     def _members(self, owns: Bools, size: int) -> Ints:
         """Sums get more or fewer owners than chance would give them, which leaves more to learn from."""

@@ -3,6 +3,7 @@
 Tensors are window × day × clock × channel. A cell is half an hour, with its two quarters as channels.
 """
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -88,8 +89,9 @@ class Network(nn.Module):
 
     @classmethod
     def of(cls, weights: Mapping[str, Tensor]) -> "Network":
-        """The network with these weights, whose shapes give its widths."""
-        network = cls(*(len(weights[f"{layer}.weight"]) for layer in ("enter", "down", "enter_profiles")))
+        """The network with these weights. Its widths follow from the sizes of a square layer at each scale."""
+        taps = {"day_encoder.days": 3, "block_encoder.0.days": 3, "month_rings.0.layers.2": 1}
+        network = cls(*(math.isqrt(weights[f"{layer}.weight"].numel() // count) for layer, count in taps.items()))
         network.load_state_dict({name: weights[name] for name in network.state_dict()})
         return network
 

@@ -215,7 +215,7 @@ def test_other_homes_or_other_truth_share_no_first_stage(monkeypatch):
 
 
 def test_training_on_a_defense_goes_on_only_while_it_gains(monkeypatch):
-    cycles, overlaps = [], iter([0.3, 0.3, 0.5, 0.5, 0.6, 0.505, 0.605])
+    cycles, overlaps = [], iter([0.3, 0.3, 0.5, 0.31, 0.51])
     monkeypatch.setattr(adaptation, "_train", lambda students, *_: cycles.append(len(students)))
     monkeypatch.setattr(adaptation, "_overlap", lambda *_: next(overlaps))
     known = knowing(*homes(count=20), "coarsen")
@@ -235,3 +235,15 @@ def test_fits_that_train_as_one_match_those_that_train_alone(monkeypatch):
     for (one, _), (other, knowledge) in zip(together, jobs(), strict=True):
         moves = [parameters_to_vector(each.network_.parameters()) - start for each in (one, other.fit(knowledge))]
         assert (moves[0] - moves[1]).norm() < 0.03 * moves[1].norm()
+
+
+def test_a_model_file_without_the_later_settings_keeps_the_earlier_ones(attack):
+    state = attack.state()
+    now, earlier = (
+        SynthNet().restore({name: state[name] for name in names})
+        for names in (state, state.keys() - {"hour_steps", "unlikely"})
+    )
+    assert (now.unlikely_, earlier.unlikely_) == (0.1, 0.15)
+    readings = homes(seed=1)[0].take(np.arange(8))
+    assert (now.detect(readings) == earlier.detect(readings)).all()
+    assert (now.detect(hourly := readings.resampled(24)) != earlier.detect(hourly)).any()
