@@ -119,6 +119,7 @@ def forward(images: Tensor, picks: Tensor, filters: Tensor, out: Tensor) -> Tens
 
 
 def backward(images: Tensor, picks: Tensor, places: Tensor, grads: Tensor) -> Tensor:
+    """The filters' gradient, from that of the output and the places of its maxima."""
     out = torch.empty(*picks.shape[:2], 16, 26)
     _backward(images.numpy(), picks.numpy(), places.numpy(), grads.numpy(), out.numpy())
     return out.sum(0)

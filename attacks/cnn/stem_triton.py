@@ -134,6 +134,7 @@ def forward(images: Tensor, picks: Tensor, filters: Tensor, out: Tensor) -> Tens
 
 
 def backward(images: Tensor, picks: Tensor, places: Tensor, grads: Tensor) -> Tensor:
+    """The filters' gradient, from that of the output and the places of its maxima."""
     homes, _, columns, models, _ = places.shape
     parts = min(triton.cdiv(homes * columns, _BACKWARD_TILE), max(1, _PROGRAMS // models))
     out = torch.empty(parts, models, 1024, 16, device=grads.device)

@@ -40,6 +40,7 @@ def _spread(builder: Any, scalar: Any, count: int) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """`count` floats from this position; the count must be a constant."""
     lanes = Lanes(count.literal_value)
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -91,6 +92,8 @@ def sixteen(_: Any, value: Any) -> Any:
 
 @intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then if a > b else otherwise`."""
+
     def build(_context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
 

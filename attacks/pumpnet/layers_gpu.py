@@ -16,6 +16,8 @@ _CELLS, _CHANNELS = 64, 32  # the tile of the kernels that only move data
 
 
 class GpuLayers(Layers):
+    """The same layers in bfloat16, with Triton kernels."""
+
     def convolve(self, inputs: Sequence[Tensor], weight: Tensor, direction: int = 1) -> Tensor:
         return _Convolve.apply(weight, direction, *(each.to(DTYPE).contiguous() for each in inputs))
 

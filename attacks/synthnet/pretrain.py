@@ -92,6 +92,7 @@ def rounds(workers: int) -> Iterator[Windows]:
 
 
 def main() -> None:
+    """Trains on endless simulated fleets, and saves the weights in half precision."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20_000)
     parser.add_argument("--batch", type=int, default=128, choices=[2**power for power in range(10)], metavar="2^N")

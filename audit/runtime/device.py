@@ -8,6 +8,7 @@ from audit.runtime.cluster import workers_have_gpus
 
 
 def resolve_device(asked: str, scheduler: str | None = None) -> str:
+    """`cpu` or `cuda`, for what `--device` asked. With a scheduler, the workers' hardware decides."""
     if asked == "cpu":
         return asked
     if workers_have_gpus(scheduler) if scheduler else _wake_gpu():
