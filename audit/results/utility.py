@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense, NoNoise
-from audit.data.readings import Fleet, Floats, Subset, blocks, homes_per_block
+from audit.data.readings import Fleet, Floats, Ints, Subset, blocks, homes_per_block
 from audit.releases.audited import Release, release_of
 from audit.releases.blocks import group_rule
 from audit.scoring.utility import likeness, published
@@ -53,30 +53,39 @@ class Utility:
         if defense.kind == "detached":
             return likeness.detached_utility(self.case.readings, release.readings) | {"group_rule": None}
         rule = {"group_rule": None if members is None else group_rule(defense, self._fleet, members)}
-        if np.count_nonzero(self._energies_kwh) < MIN_HOMES:
+        # A figure of the published values owes nothing to homes that are withheld, so they are no cover.
+        shown = ~np.isnan(release.readings.kwh).all((1, 2))
+        energies = self._energies_kwh * shown[release.row_of_home]
+        if np.count_nonzero(energies) < MIN_HOMES:
             return self.unknown(TOO_FEW) | rule
         if np.isinf(release.readings.kwh).any():
             return self.unknown("the release holds values that are not finite") | rule
-        measures = self._of_series(release) if members is None else self._of_sums(release, members)
+        if members is None:
+            measures = self._of_series(release, energies)
+        elif len(members) == len(self.case.fleet.ids):
+            measures = self._of_sums(release, members, energies)
+        else:
+            return self.unknown("only a sample of the sums' homes is known") | rule
         # A defense that sees the fleet chooses its bounds by it, so a sample would not show its clipping.
         if defense.guarantee(self.case.fleet) and not defense.sees_fleet:
             self._add_clipping_bias(measures["load_curve"], defense)
         return priced(published.TITLES, measures, "a sum has no series per home") | rule
 
-    def _of_series(self, release: Release) -> dict[str, Measure]:
+    def _of_series(self, release: Release, energies_kwh: Floats) -> dict[str, Measure]:
         true, released = self.case.readings, Subset(release.readings, release.row_of_home)
-        rounded, sample = Rounding.of(self._energies_kwh), self._sample
+        rounded, sample = Rounding.of(energies_kwh), self._sample
         forecast = published.forecast_error(true.take(sample), released.take(sample), self._rounding(sample))
         bills = bill_errors(self._raw_bills, _bills(released), rounded)
         return bills | published.curve_errors(true, released, 1, rounded) | {"forecast": forecast}
 
-    def _of_sums(self, release: Release, row_of_member: np.ndarray) -> dict[str, Measure]:
-        true, released = published.true_sums(self._fleet, row_of_member), release.readings
-        homes_per_row = int(np.median(np.bincount(row_of_member[row_of_member >= 0])))
-        sample = evenly_spaced(len(true), max(MIN_HOMES, homes_per_block(true)))
-        rounded = self._rounding(np.isin(release.row_of_home, sample))
+    def _of_sums(self, release: Release, row_of_member: Ints, energies_kwh: Floats) -> dict[str, Measure]:
+        rows, sizes = np.unique(row_of_member[row_of_member >= 0], return_counts=True)  # a file may have other rows
+        true = Subset(published.true_sums(self._fleet, row_of_member), rows)
+        released = Subset(release.readings, rows)
+        sample = evenly_spaced(len(rows), max(MIN_HOMES, homes_per_block(true)))
+        rounded = self._rounding(np.isin(release.row_of_home, rows[sample]))
         forecast = published.forecast_error(true.take(sample), released.take(sample), rounded)
-        curves = published.curve_errors(true, released, homes_per_row, Rounding.of(self._energies_kwh))
+        curves = published.curve_errors(true, released, int(np.median(sizes)), Rounding.of(energies_kwh))
         return curves | {"forecast": forecast}
 
     def _add_clipping_bias(self, load_curve: Measure, defense: Defense) -> None:

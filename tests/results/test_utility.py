@@ -8,6 +8,7 @@ import pytest
 from audit.contracts import Defense
 from audit.options import RunOptions
 from audit.plugins.specs import defenses_from
+from audit.releases.outside import OutsideRelease
 from audit.results.utility import Utility
 from audit.study.loading import prepare_study
 from defenses.none import NoDefense
@@ -113,6 +114,23 @@ def test_a_handful_of_homes_gets_no_figures():
     found = entry(prepare_study(RunOptions(households=9, days=2)), "round")
     assert found["utility_loss"] is None
     assert "under 10 homes" in found["utility"]["load_curve"]["note"]
+
+
+def test_homes_that_are_withheld_are_no_cover_for_the_rest(study):
+    class OnlyTheLargest(NoDefense):
+        def apply(self, readings, noise, groups=None):
+            energies = readings.kwh.sum((1, 2), keepdims=True)
+            return readings.with_kwh(np.where(energies == energies.max(), readings.kwh + 1, np.nan))
+
+    assert Utility(study).of(OnlyTheLargest())["utility_loss"] is None
+
+
+def test_rows_of_a_file_that_sum_no_known_home_are_no_error(study):
+    homes, row_of_home = study.plain.readings, np.arange(200) % 4 * 2
+    sums = homes.take(np.arange(9))
+    sums.kwh[:8:2] = [homes.kwh[row_of_home == row].sum(0) for row in range(0, 8, 2)]
+    found = Utility(study).of(OutsideRelease(homes, homes.ids, sums, keyed=(sums, row_of_home)))
+    assert (found["utility_loss"], found["utility"]["load_curve"]["homes_per_row"]) == (0, 50)
 
 
 def test_a_detached_release_is_compared_with_the_real_homes(study):
