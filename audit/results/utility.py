@@ -54,7 +54,7 @@ class Utility:
             return likeness.detached_utility(self.case.readings, release.readings) | {"group_rule": None}
         rule = {"group_rule": None if members is None else group_rule(defense, self._fleet, members)}
         # A figure of the published values owes nothing to homes that are withheld, so they are no cover.
-        shown = ~np.isnan(release.readings.kwh).all((1, 2))
+        shown = np.asarray(~np.isnan(release.readings.kwh).all((1, 2)))
         energies = self._energies_kwh * shown[release.row_of_home]
         if np.count_nonzero(energies) < MIN_HOMES:
             return self.unknown(TOO_FEW) | rule

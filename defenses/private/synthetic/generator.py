@@ -67,7 +67,7 @@ class Generator:
         """Home × day × slot, each with a mean size of 1."""
         field = _held(self._field(count, knobs, period, rng).reshape(count, -1), expit(knobs.hold), rng)
         values = self._values(field.shape[1], knobs)
-        if exported := np.count_nonzero(values < 0):
+        if exported := int((values < 0).sum()):
             _export_by_day(field, exported, period.push.shape[1])
         exponents = np.exp(PEAKINESS_SD * rng.standard_normal((count, 1), np.float32).clip(-2, 2))
         sizes = np.abs(values) ** exponents
