@@ -20,6 +20,7 @@ _HOMES = {
     "NoiseSource": "audit.contracts",
     "NotApplicable": "audit.errors",
     "Readings": "audit.data.readings",
+    "ReleaseRefused": "audit.publishing.refusal",
     "Results": "audit.results.results",
     "account": "audit.publishing.account",
     "check_attack": "audit.plugins.checks",

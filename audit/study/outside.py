@@ -42,10 +42,11 @@ def with_outside_release(study: Study, options: RunOptions) -> tuple[Study, Outs
 
 
 def _opened(source: Any, options: RunOptions, flag: str) -> Fleet:
-    """With the hints of --data if they fit this file, and else without. Its dates are its own."""
+    """As it stands, or else with the hints of --data, which may not suit it. Its dates are its own."""
     hints = {name: value for name, value in options.given_params().items() if name in Hints.params}
+    zone = {name: value for name, value in hints.items() if name == "timezone"}
     sources = source if isinstance(source, list | tuple) else [source]
-    for tried in [hints, {}] if hints else [hints]:
+    for tried in (zone, {}, hints) if hints else ({},):
         try:
             return open_fleet(sources, FileOptions(**tried), keeps_strays=True)[0]
         except AuditError as error:
