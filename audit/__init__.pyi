@@ -11,6 +11,7 @@ from audit.plugins.adapters import ClassifierAttack as ClassifierAttack
 from audit.plugins.adapters import ModuleAttack as ModuleAttack
 from audit.plugins.checks import check_attack as check_attack
 from audit.plugins.checks import check_defense as check_defense
+from audit.publishing.refusal import ReleaseRefused as ReleaseRefused
 from audit.results.gate import GateFailed as GateFailed
 from audit.results.results import Results as Results
 from audit.results.results import compare as compare
