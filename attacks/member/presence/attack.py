@@ -19,7 +19,7 @@ RIVAL_READINGS = 12_000_000
 MIN_RIVALS, MAX_RIVALS = 256, 6000
 LARGEST_HOMES = 32  # always among the rivals and the rehearsed homes, since no sample stands in for them
 REHEARSED_HOMES = 1000
-MIN_SEPARATION = 2.5  # in standard errors, for a clue on trial
+MIN_SEPARATION, NEARLY = 3, 0.9  # for a clue on trial: in standard errors, and as a share of the best so far
 
 
 class Presence(PresenceAttack):
@@ -74,7 +74,7 @@ class Presence(PresenceAttack):
         if self.lenses_:
             return self._measures(self.lenses_, release, self.rehearsed_)
         found: Measures = {}
-        best = MIN_SEPARATION
+        best = 0.0
         for lens in lenses(self.knowledge_, release, np.random.default_rng(self.seed_)):
             kept = []
             for clue, measures in inquire(lens, self.rivals_, self.built_, release, self.rehearsed_):
@@ -82,7 +82,7 @@ class Presence(PresenceAttack):
                     self._keep([replace(lens, clues=(clue,))])
                     return measures
                 apart = max((separation(measure, is_member) for measure in measures.values()), default=0)
-                if apart > best or not lens.on_trial:
+                if apart > max(MIN_SEPARATION, NEARLY * best) or not lens.on_trial:
                     kept.append(clue)
                     found |= measures
                 best = max(best, apart)

@@ -26,4 +26,4 @@ def inquire(lens: Lens, rivals: Ints, built: Built, release: Readings, targets: 
             rival_kw = lens.on_candidates(rivals, shared.slots) if rival_kw is None else rival_kw
             built[key] = build(Homes(rival_kw[:, known_days], rivals), len(lens.candidates.ids))
         measures = built[key].measure(Homes(known_kw[:, known_days], targets), released_kw[:, released_days])
-        yield name, {f"{lens.name}: {name}: {what}": np.asarray(each, float) for what, each in measures.items()}
+        yield name, {f"{lens.name}: {name}: {what}": lens.gain * each.astype(float) for what, each in measures.items()}

@@ -24,6 +24,7 @@ from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
 MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
 SAMPLE_READINGS = 2_000_000
 WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
+SMOOTHED_GAIN = 1.6
 MAX_KW = 1e12  # squares of more would overflow
 
 
@@ -62,7 +63,8 @@ class Lens:
     candidates: Fleet
     look: Callable[[Readings], Floats]
     clues: tuple[str, ...]
-    on_trial: bool = False  # whether a clue is kept only if it does better in rehearsal than those before it
+    on_trial: bool = False  # whether a clue is kept only if it does about as well in rehearsal as the best before it
+    gain: float = 1  # on its measures, which counts only where no rehearsal sets their scale
 
     def on_candidates(self, rows: Ints, slots: int) -> Floats:
         return self.on(Subset(self.candidates, rows), slots)
@@ -85,7 +87,7 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     replay: Fleet | None = replay_of(candidates, knowledge.defense)
     if replay:
         replay = load(replay) if len(candidates) * replay.days * replay.slots <= MAX_KEPT_READINGS else replay
-        yield Lens("replayed", replay, _power, ("series", "series shape", "profile", "day loads"))
+        yield Lens("replayed", replay, _power, ("series", "series shape", "profile", "day loads"), on_trial=True)
     if step := noise_step(knowledge.defense, candidates, release, rng):
         digits = partial(_digits, step)
         yield Lens("digits", candidates, digits, ("series shape", "same instant", "levels", "day shapes"))
@@ -99,7 +101,9 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
         for fleet in (candidates, release)
     )
     if smoothed := smoothed_like(candidates, true, released):
-        yield Lens("smoothed", smoothed, _power, ("day loads", "day shapes", "same day"))
+        yield Lens(
+            "smoothed", smoothed, _power, ("day loads", "day shapes", "same day"), on_trial=True, gain=SMOOTHED_GAIN
+        )
     yield from _denoising(candidates, true, released)
 
 

@@ -23,7 +23,7 @@ class NoisyRow(Clue):
     """
 
     def __init__(self, view: View, rivals: Homes, candidates: int) -> None:
-        self.view = view
+        self.view, self.candidates = view, candidates
         self.usual = mean_present(in_blocks(view, rivals.kw), 0)
         self.rivals = Pool(self._points(rivals.kw), rivals.numbers)
         standouts = np.sort(np.argsort(self.rivals.lengths)[-STANDOUTS:])
@@ -47,10 +47,9 @@ class NoisyRow(Clue):
             odds[part], best[part] = _pooled(np.log(otherwise / distances) * np.float32(rows.shape[1] / 2))
             fit[part] = np.take_along_axis(distances, best[part, None], 1)[:, 0]
         rival_fit = rival_distances(self.rivals, rows, best, targets.numbers)[:, 0] + floor[best]
-        return {
-            "odds": np.arcsinh(odds / 4) / CHANCE_ODDS,
-            "claimed": np.log(rival_fit / fit) * rows.shape[1] / CHANCE_LEAD,
-        }
+        lead = np.log(rival_fit / fit) * rows.shape[1]
+        tries = max(1, len(rows) / self.candidates)  # with many rows for each home, one fits by luck
+        return {"odds": np.arcsinh(odds / 4) / CHANCE_ODDS, "claimed": lead / (CHANCE_LEAD * tries**0.5)}
 
 
 def _pooled(log_odds: Floats) -> tuple[Floats, Ints]:

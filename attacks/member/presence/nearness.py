@@ -23,6 +23,7 @@ MIN_MOMENTS = 4
 LARGE_FLEET_SLOTS = 48
 MAX_KNOWN_PIECES = 64
 TOP_SHARE = 0.15
+TOP_GAIN, MEAN_GAIN = 1.5, 2  # chance lifts a mean of pieces less than it lifts the best one
 CHANCE_CONTRAST = 5  # in one dimension; it falls with the root of their number
 RESOLUTION = 1e-5  # of a squared length: float32 tells no smaller distances apart
 
@@ -51,8 +52,9 @@ def _summaries(contrasts: Floats) -> Measures:
     for name, each in zip(("closer", "claimed"), np.sort(contrasts), strict=True):
         measures[f"{name}, best"] = each[:, -1]
         if each.shape[1] > 1:
-            measures[f"{name}, top"] = each[:, -max(2, round(TOP_SHARE * each.shape[1])) :].mean(1)
-            measures[f"{name}, mean"] = 2 * each.mean(1)
+            top = each[:, -max(2, round(TOP_SHARE * each.shape[1])) :]
+            measures[f"{name}, top"] = TOP_GAIN * top.mean(1)
+            measures[f"{name}, mean"] = MEAN_GAIN * each.mean(1)
     return measures
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from attacks.arrays.points import zero_gaps
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
-from attacks.member.presence.nearness import CHANCE_CONTRAST
+from attacks.member.presence.nearness import CHANCE_CONTRAST, MEAN_GAIN
 from attacks.member.sums import Regression
 from audit.data.readings import Floats
 
@@ -36,7 +36,7 @@ class SingleReadings(Clue):
         to_rivals = _gaps(known, self.rivals, np.isin(targets.numbers, self.numbers))
         closer = np.sort(zero_gaps(np.log((to_rivals + floor) / (to_release + floor))), 0) / CHANCE_CONTRAST
         return {
-            "mean": 2 * closer.mean(0),
+            "mean": MEAN_GAIN * closer.mean(0),
             "top": closer[-TOP_READINGS:].mean(0),
             "worst": closer[:TOP_READINGS].mean(0),
         }
