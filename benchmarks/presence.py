@@ -6,6 +6,7 @@ FOLDER holds swiss.parquet, and outside/ with a generator's release.parquet and 
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ def _as_rows(days: Floats, readings: Readings) -> Readings:
     return Readings(days[:, None], numbered(len(days)), readings.first_day)
 
 
-def _report(title: str, **options: object) -> None:
+def _report(title: str, **options: Any) -> None:
     rows = audit.run(attacks=["presence"], **options).record["results"]
     row = next(row for row in rows if row["attack"] == "presence" and row["defense"] != "none")
     auc, exposed = (row["metrics"][name]["value"] for name in ("auc", "exposed"))

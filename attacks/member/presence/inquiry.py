@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from attacks.member.presence.clue import Clue, Homes, Measures
 from attacks.member.presence.lenses import CLUES, Lens, Overlap, overlap
 from audit.data.readings import Ints, Readings
