@@ -7,7 +7,7 @@ import numpy as np
 
 from audit.contracts.defense import Defense
 from audit.contracts.noise import NoiseSource, NoNoise
-from audit.data.readings import Fleet, Ids, Ints, Readings, homes_per_block, stacked
+from audit.data.readings import Fleet, Ids, Ints, Readings, homes_per_block, load, stacked
 from audit.errors import AuditError
 
 
@@ -59,6 +59,8 @@ class Chain(Defense):
     def apply_to_fleet(self, fleet: Fleet, noise: NoiseSource, groups: Ints | None = None) -> Iterator[Readings]:
         at = next(at for at, step in enumerate(self.steps) if step.sees_fleet)
         prepared = _Prepared(fleet, self.steps[:at], noise) if at else fleet
+        if at and Chain(self.steps[:at]).guarantee(fleet):  # a second pass would get fresh noise to average away
+            prepared = load(prepared)
         for block in self.steps[at].apply_to_fleet(prepared, noise, groups):
             yield _through(self.steps[at + 1 :], block, noise, None)
 
@@ -108,7 +110,8 @@ class _Prepared:
     def __init__(self, fleet: Fleet, steps: Sequence[Defense], noise: NoiseSource) -> None:
         self.fleet, self.steps, self.noise = fleet, steps, noise
         self.ids, self.first_day, self.days = fleet.ids, fleet.first_day, fleet.days
-        self.slots = _through(steps, fleet.take(np.arange(1)), NoNoise(), None).slots
+        blank = Readings(np.zeros((1, fleet.days, fleet.slots)), fleet.ids[:1], fleet.first_day)
+        self.slots = _through(steps, blank, NoNoise(), None).slots  # no step may see a home without its noise
 
     def take(self, rows: Ints) -> Readings:
         size = homes_per_block(self.fleet)  # the steps may shrink a block, so a large one is not held undefended

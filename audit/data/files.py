@@ -70,6 +70,7 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         fcntl.flock(handle, fcntl.LOCK_EX)
         yield
+        os.fsync(handle)  # so that a power cut keeps the order in which files appeared
     finally:
         os.close(handle)
 
@@ -99,3 +100,10 @@ class _Draft:
         with suppress(OSError):  # on a full disk the last flush fails again
             self.file.close()
         self.hidden.unlink(missing_ok=True)
+
+
+def typed_path(source: object, otherwise: str) -> str:
+    """A file as a command names it. The text of a DataFrame would hold ids and readings."""
+    if not isinstance(source, str | os.PathLike):
+        return otherwise
+    return f"./{source}" if str(source).startswith("-") else str(source)

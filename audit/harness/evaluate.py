@@ -14,7 +14,7 @@ from audit.scoring.rows import Row, Skip
 
 
 def evaluate(defense: Defense, grid: Grid, skips: Sequence[Skip], worth: dict[str, Any] | None) -> Evaluation:
-    """Attack, picture and judge one defense. Without its utility, `worth`, it is only a control, and gets no entry.
+    """Attack, picture and judge one defense. `worth` is the rest of its entry; a mere control has none.
 
     The work goes secret by secret, so that each release is made once and only one is held.
     """

@@ -14,7 +14,9 @@ from audit.harness.evaluate import evaluate
 from audit.harness.execution import Grid
 from audit.harness.planning import chosen_attacks, plan_cells
 from audit.options import RunOptions
+from audit.plugins.digests import code_digest
 from audit.plugins.specs import defenses_from
+from audit.releases.outside import OutsideRelease
 from audit.results.gate import cannot_hold, require_holds
 from audit.results.record import Evaluation, build_record
 from audit.results.results import Results, output_paths
@@ -82,6 +84,8 @@ def _evaluated(
     study: Study, options: RunOptions, defenses: Sequence[Defense], cells: Sequence[Cell], skips: Sequence[Skip]
 ) -> tuple[Grid, list[Evaluation]]:
     controls = dict.fromkeys(cell.defense for cell in cells if cell.defense not in defenses)
+    # Taken now, since a plug-in's files may be edited while the attacks run.
+    code = {defense: None if isinstance(defense, OutsideRelease) else code_digest(defense) for defense in defenses}
     with bars() as bar:
         grid, utility, worth = Grid(study, options, cells, bar), Utility(study), {}
         if options.scheduler:
@@ -89,5 +93,5 @@ def _evaluated(
         # The attacks that train nothing go first, and the control last, so that a plain leak shows within seconds.
         for defense in [*defenses[1:], defenses[0]]:
             grid.rows(defense.spec, None)
-            worth[defense] = utility.of(defense)
+            worth[defense] = utility.of(defense) | {"code": code[defense]}
         return grid, [evaluate(defense, grid, skips, worth.get(defense)) for defense in [*defenses, *controls]]

@@ -1,8 +1,9 @@
 """The `audit protect` command of a planned release."""
 
 import shlex
-from os import PathLike
 
+from audit.data.files import typed_path
+from audit.datasets.option import by_name
 from audit.hints import Hints
 from audit.planning.candidates import Candidate
 from audit.planning.facts import Facts
@@ -26,11 +27,4 @@ def protect_command(candidate: Candidate, facts: Facts, options: PlanOptions) ->
     for name, value in (flags | {"out": "release.parquet"}).items():
         flag = f"--{name.replace('_', '-')}"
         words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
-    return shlex.join(words)
-
-
-def typed_path(source: object, otherwise: str) -> str:
-    """A file as a command names it. The text of a DataFrame would hold ids and readings."""
-    if not isinstance(source, str | PathLike):
-        return otherwise
-    return f"./{source}" if str(source).startswith("-") else str(source)
+    return shlex.join(by_name(words))

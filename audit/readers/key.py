@@ -1,5 +1,6 @@
 """The key to a release: which pseudonym is which home."""
 
+import logging
 from typing import Any
 
 from audit.data.readings import Ids, Ints
@@ -7,6 +8,8 @@ from audit.errors import AuditError
 from audit.readers.refusals import naming
 from audit.readers.truth.rows import matched, name_of, read_rows
 from audit.readers.vocabulary import plain
+
+log = logging.getLogger("audit")
 
 
 def read_key(source: Any, home_ids: Ids, row_ids: Ids) -> tuple[Ints, Ints]:
@@ -22,4 +25,6 @@ def read_key(source: Any, home_ids: Ids, row_ids: Ids) -> tuple[Ints, Ints]:
                 raise AuditError(f"No {column} of the key is among the ids in {where}.")
         if not (is_pair := (homes >= 0) & (rows >= 0)).any():
             raise AuditError("No line of the key names both a home of --data and a row of --release.")
+    if lost := int(((rows < 0) & (cells[:, named[0]] != "")).sum()):
+        log.warning("Lines of --key whose pseudonym is not in the release, left out: %s of %s.", lost, len(rows))
     return homes[is_pair], rows[is_pair]

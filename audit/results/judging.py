@@ -8,7 +8,6 @@ import numpy as np
 from audit.contracts import Defense
 from audit.data.readings import Fleet, Subset
 from audit.options import RunOptions
-from audit.plugins.digests import code_digest
 from audit.plugins.registry import is_built_in
 from audit.releases.audited import make_release, release_of
 from audit.releases.dominance import MAX_SHARE, dominated_sums
@@ -17,9 +16,11 @@ from audit.releases.outside import OutsideRelease
 from audit.scoring.proof import proof_gap
 from audit.scoring.repeats import merge_repeats
 from audit.scoring.rows import Row, Skip
-from audit.scoring.verdicts import BY_PROOF, Limits, Ruling, attack_verdict, defense_verdict, inconclusive
+from audit.scoring.verdicts import Limits, Ruling, attack_verdict, defense_verdict, inconclusive
 from audit.study.fingerprint import fingerprint
 from audit.study.study import Study
+
+BY_PROOF = "choose a defense from `audit plan`, which holds by proof"
 
 
 def _merged(played: Sequence[Row], limits: Limits) -> dict[tuple[object, ...], Row]:
@@ -76,7 +77,6 @@ def judge_defense(
         },
         "guarantee": guarantee,
         "fingerprint": digest and fingerprint(digest, defense.group_columns, study.columns),
-        "code": None if is_file else code_digest(defense),
     }
     return entry | {"ruled_out": _ruled_out(judged)} if is_file else entry
 
@@ -112,12 +112,13 @@ def _ruling(
     if ruling.verdict == "holds":
         assumed = ", taking who is in which sum as public" if _assumes_membership(options, defense) else ""
         return ruling._replace(reason=ruling.reason + assumed)
+    if defense.kind == "model":
+        return ruling
     if guarantee and guarantee["risk_bound"] is not None:
         return inconclusive(
-            f"{gap}, and the attacks did not decide",
-            "lower epsilon to that of `audit plan`, or else " + str(ruling.next_step),
+            f"{gap}, and the attacks did not decide", "tighten the guarantee to what `audit plan` gives"
         )
-    return ruling
+    return ruling._replace(reason=f"{ruling.reason}; or {BY_PROOF}", next_step=f"{ruling.next_step}; or {BY_PROOF}")
 
 
 def _dominated(study: Study, defense: Defense) -> int:

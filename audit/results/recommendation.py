@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from audit.contracts import Defense
+from audit.data.files import typed_path
 from audit.data.readings import Fleet
 from audit.hints import FileOptions
 from audit.options import RunOptions
@@ -54,7 +54,7 @@ def _text(holds: Sequence[Entry], others: Sequence[Entry], simulated: bool) -> s
 
 def _command(options: RunOptions, fleet: Fleet, defense: Defense, entry: Entry, rows: Sequence[Row]) -> str:
     """Words in capitals stand for inputs that were no files, or that a simulated audit cannot know."""
-    files = [_path(each, "READINGS") for each in options.data]
+    files = [typed_path(each, "READINGS") for each in options.data]
     given = {each.key: getattr(options, name) for name, each in FileOptions.params.items()} if files else {}
     if spent_by(entry["guarantee"]) and (files or defense.kind != "model"):
         given |= facts_of(fleet) if files else {"from": "FIRST_DAY", "to": "LAST_DAY", "interval-minutes": "MINUTES"}
@@ -65,7 +65,7 @@ def _command(options: RunOptions, fleet: Fleet, defense: Defense, entry: Entry, 
         files = ["READINGS"]
     own_labels = options.get_params()["labels"] is not None
     if (own_labels and defense.kind == "model") or (defense.group_columns and (own_labels or not options.dataset)):
-        flags.append(("labels", _path(options.labels, "LABELS")))
+        flags.append(("labels", typed_path(options.labels, "LABELS")))
     if defense.kind == "model":
         start, flags = ["train"], [*flags, *_training_flags(options, files, rows)]
     else:
@@ -77,7 +77,7 @@ def _command(options: RunOptions, fleet: Fleet, defense: Defense, entry: Entry, 
 def _training_flags(options: RunOptions, files: Sequence[str], rows: Sequence[Row]) -> list[Flag]:
     attack, secret = next(((row["attack"], row["secret"]) for row in rows if row.get("price")), ("cnn", None))
     flags: list[Flag] = [("data", file) for file in files]
-    flags += [("runs", None if options.runs is None else _path(options.runs, "RUNS"))]
+    flags += [("runs", None if options.runs is None else typed_path(options.runs, "RUNS"))]
     flags += [("label_column", column) for column in options.label_columns if len(options.label_columns) == 1]
     return [*flags, ("attack", attack), ("secret", secret), ("out", "model.safetensors")]
 
@@ -86,17 +86,10 @@ def _protecting_flags(options: RunOptions, entry: Entry) -> list[Flag]:
     """A saved audit of the same files brings its limits along. Without one, only a proof can do."""
     flags: list[Flag] = []
     if options.out and options.data:
-        flags.append(("audit", _path(Path(options.out) / "results.json", "RESULTS")))
+        flags.append(("audit", typed_path(Path(options.out) / "results.json", "RESULTS")))
     elif entry["basis"] != "proof":
         flags.append(("audit", "RESULTS"))
     else:
         limits = {name: getattr(options, name) for name in ("max_risk", "max_exposed")}
         flags += [(name, value) for name, value in limits.items() if value != options.params[name].default]
     return [*flags, ("out", "release.parquet")]
-
-
-def _path(source: object, otherwise: str) -> str:
-    """The text of a DataFrame would hold ids and readings."""
-    if not isinstance(source, str | PathLike):
-        return otherwise
-    return f"./{source}" if str(source).startswith("-") else str(source)

@@ -12,7 +12,6 @@ Verdict = tuple[str, str]  # the word, and the reason
 MIN_GROUPS = 30
 MIN_POSITIVES = 20
 HOMES_TO_SPARE = 1.1
-BY_PROOF = "choose a defense that holds by proof, from `audit plan`"
 
 
 @dataclass(frozen=True)
@@ -103,24 +102,24 @@ def defense_verdict(rows: Sequence[Row], skipped: Sequence[Skip], whole_panel: b
         return Ruling("leaks", ": ".join([reason, *_about_the_few(leaking)]))
     attacks = [row for row in rows if not row["guess"]]
     doubts = [(row, why) for row in attacks if (why := doubt(row, limits))]
-    step = _step_for(doubts, limits)
+    step = _step_for(doubts)
     if not whole_panel:
         # Where even these attacks cannot decide, more of them would not help.
         reason = "only the whole default panel can show that a defense holds"
-        return inconclusive(reason, f"{step}; then add --attack panel" if step else "add --attack panel")
+        return inconclusive(reason, f"{step}, then add --attack panel" if step else "add --attack panel")
     for skip in skipped:
         if skip.blocks:
             reason = f"{_short(skip.attack, skip.question)} could not run: {skip.reason}"
-            return inconclusive(reason, f"give that attack what it lacks, or {BY_PROOF}")
+            return inconclusive(reason, "give that attack what it lacks")
     for row, reason in doubts:
         return inconclusive(f"{_short(row['attack'], row['question'])}: {reason}", step)
     asked = {(row["question"], row["secret"]) for row in attacks}
     answered = {(row["question"], row["secret"]) for row in attacks if row["verdict"] == "holds"}
     if not asked:
-        return inconclusive("no attack applies to this release", BY_PROOF)
+        return inconclusive("no attack applies to this release", "add --attack panel")
     if unanswered := sorted(asked - answered, key=str):
         questions = ", ".join(" ".join(filter(None, pair)) for pair in unanswered)
-        step = f"audit a longer period or more homes, so that the attacks have something to find, or {BY_PROOF}"
+        step = "audit a longer period or more homes, so that the attacks have something to find"
         return inconclusive(f"no attack leaks on its control for: {questions}", step)
     return Ruling("holds", "every attack of the default panel stays within the limits", "attacks")
 
@@ -141,16 +140,12 @@ def _few_leak(row: Row) -> bool:
     return "few" in row and row["few"]["leaks"]
 
 
-def _step_for(doubts: Sequence[tuple[Row, str]], limits: Limits) -> str:
+def _step_for(doubts: Sequence[tuple[Row, str]]) -> str:
     if not doubts:
         return ""
     if any("error" in row for row, _ in doubts):
         return "fix what failed, which AUDIT_DEBUG=1 shows in full"
-    too_high = any(figure["value"] >= limit for row, _ in doubts for _, figure, limit in limits.figures(row))
-    too_few = any(row["sample"]["groups"] < MIN_GROUPS for row, _ in doubts)
-    if too_high and not too_few:
-        return f"audit more homes, though an estimate already lies over its limit, or {BY_PROOF}"
-    return f"audit more homes, or {BY_PROOF}"
+    return "audit more homes"
 
 
 def _short(attack: str, question: str | None) -> str:

@@ -91,6 +91,7 @@ def test_commands_that_are_only_shown_parse(page, monkeypatch):
             make(spec for spec in getattr(options, name, ()) if spec != "panel" and ".py:" not in spec)
         return 0
 
+    monkeypatch.setattr("audit.datasets.Dataset.provide", lambda _: None)  # no test may fetch anything
     for name in COMMANDS:
         monkeypatch.setattr(import_module(f"audit.cli.{name}"), "main", find_components)
     shown = "".join(block for language, block in BLOCK.findall(page.read_text()) if language in ("console", "yaml"))

@@ -36,15 +36,19 @@ def entry(data, defense, attack, **options):
     return audit.run(data=data, attacks=[attack], defenses=[defense], device="cpu", **options).record["defenses"][1]
 
 
-def test_pure_noise_holds_by_the_attacks_and_passes_the_gate(cli, tmp_path, monkeypatch):
+def test_pure_noise_holds_by_the_attacks_passes_the_gate_and_is_released(cli, tmp_path, monkeypatch):
     shorter = {"synthnet": "synthnet:steps=10", "trees": "trees:trees=50"}
     monkeypatch.setattr(attacks, "PANEL", tuple(shorter.get(spec, spec) for spec in attacks.PANEL))
-    fleet = [f"--households={HOMES}", "--days=7", "--interval-minutes=60", "--folds=2", "--device=cpu"]
-    status, _, errors = cli("run", *fleet, "--defense=noise:kw=1e6", "--require-holds")
-    control, noise = json.loads((tmp_path / "audit-out/results.json").read_text())["defenses"]
+    audit.simulate(out=tmp_path, households=HOMES, days=7, interval_minutes=60, secret="away", share=0.1)
+    noise = "--defense=noise:kw=1e6"
+    status, _, errors = cli("run", "--data=readings.parquet", noise, "--folds=2", "--device=cpu", "--require-holds")
+    control, noisy = json.loads((tmp_path / "audit-out/results.json").read_text())["defenses"]
     assert status == 0, errors
-    assert (control["verdict"], noise["verdict"], noise["basis"]) == ("leaks", "holds", "attacks")
-    assert noise["covers"]["questions"] == ["detect", "identify", "locate", "member"]
+    assert (control["verdict"], noisy["verdict"], noisy["basis"]) == ("leaks", "holds", "attacks")
+    assert noisy["covers"]["questions"] == ["detect", "identify", "locate", "member"]
+    assert cli("protect", "readings.parquet", noise, "--out=release.parquet")[0] == 1
+    assert cli("protect", "readings.parquet", noise, "--out=release.parquet", "--audit=audit-out")[0] == 0
+    assert json.loads((tmp_path / "release.parquet.json").read_text())["verdict"] == "holds"
 
 
 @pytest.mark.parametrize(

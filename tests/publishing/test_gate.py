@@ -23,6 +23,16 @@ class Doubled(audit.Defense):
     def apply(self, readings, noise, groups=None):
         return readings.with_kwh(2 * readings.kwh)
 
+class LooksTwice(audit.Defense):
+    kind = "detached"
+
+    def apply(self, readings, noise, groups=None):
+        return readings
+
+    def apply_to_fleet(self, fleet, noise, groups=None):
+        first, second = (fleet.take(np.arange(len(fleet.ids))) for _ in range(2))
+        yield first.with_kwh(first.kwh - second.kwh)
+
 class Boasts(Doubled):
     def guarantee(self, fleet):
         figures = {"epsilon": 0.1, "delta": 0, "household_epsilon": 0.1, "mu": 0.01, "risk_bound": 0, "claimed": False}
@@ -151,6 +161,11 @@ def test_a_guarantee_that_rests_on_a_plug_in_is_claimed_and_proves_nothing(refus
 
 def test_a_plug_in_after_the_private_step_keeps_the_proof(released):
     assert released(f"aggregate+dp:epsilon=0.6+mine.py:Doubled {FACTS}")["basis"] == "proof"
+
+
+def test_a_step_after_the_private_one_gets_one_draw_of_its_noise(released):
+    assert released(f"dp:epsilon=0.6+mine.py:LooksTwice {FACTS}")["basis"] == "proof"
+    assert not pd.read_parquet("out.parquet")["kwh"].any()
 
 
 def test_a_breach_of_the_contract_is_never_accepted(refused):
