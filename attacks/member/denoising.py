@@ -27,8 +27,10 @@ def denoised(shares: Floats, sums: Floats, sizes: Ints, slots: int) -> tuple[Flo
     plausible, just_beyond = (np.mean(np.abs(surplus) // reach == band) for band in (0, 1))
     whitening = Whitening.of(*(each.reshape(len(each), -1, slots) for each in (surplus + usual, shares)))
     if max(np.linalg.cond(each) for each in whitening) > MAX_PATTERN:
-        homes, rest = (whitening(each.reshape(len(each), -1, slots)).reshape(each.shape) for each in (shares, surplus))
-        return homes, rest + sizes[:, None] * homes.mean(0)
+        homes, whitened = (
+            whitening(each.reshape(len(each), -1, slots)).reshape(each.shape) for each in (shares, surplus)
+        )
+        return homes, whitened + sizes[:, None] * homes.mean(0)
     if plausible > 2 * just_beyond:
         return shares, expected + np.where(np.abs(surplus) < reach, surplus, 0)
     return None

@@ -101,9 +101,7 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
         for fleet in (candidates, release)
     )
     if smoothed := smoothed_like(candidates, true, released):
-        yield Lens(
-            "smoothed", smoothed, _power, ("day loads", "day shapes", "same day"), on_trial=True, gain=SMOOTHED_GAIN
-        )
+        yield Lens("smoothed", smoothed, _power, ("day loads", "day shapes"), on_trial=True, gain=SMOOTHED_GAIN)
     yield from _denoising(candidates, true, released)
 
 

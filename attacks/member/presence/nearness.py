@@ -22,6 +22,7 @@ MAX_DEPTH = 14
 MIN_MOMENTS = 4
 LARGE_FLEET_SLOTS = 48
 MAX_KNOWN_PIECES = 64
+MOSTLY_EMPTY = 0.3  # share of days, from which it pays to leave the empty ones out
 TOP_SHARE = 0.15
 TOP_GAIN, MEAN_GAIN = 1.5, 2  # chance lifts a mean of pieces less than it lifts the best one
 CHANCE_CONTRAST = 5  # in one dimension; it falls with the root of their number
@@ -90,7 +91,9 @@ class AnyTime(Clue):
         self.rivals = Pool(points, rivals.numbers.repeat(count), self.tree, self.leaf_points // 2)
 
     def released_points(self, kw: Floats) -> Floats:
-        return _flat(in_blocks(self.view, kw))
+        if kw.shape[2] >= views.MIN_PIECE_READINGS and np.isnan(kw[:, :, 0]).mean() > MOSTLY_EMPTY:
+            kw = views.days_with_readings(kw)[:, None]
+        return _flat(in_blocks(self.view, kw)) if len(kw) else kw
 
     def measure(self, targets: Homes, released_kw: Floats) -> Measures:
         points = self.released_points(released_kw)

@@ -6,7 +6,7 @@ gives it the released days' mean and covariance while moving them least: optimal
 
 import numpy as np
 
-from attacks.member.presence.views import without_gaps
+from attacks.member.presence.views import days_with_readings, without_gaps
 from audit.data.readings import Floats, Ints, Readings
 
 MAX_BANDS = 5
@@ -41,10 +41,11 @@ class Smoothed:
 def smoothed_like(candidates: Readings, true_kw: Floats, released_kw: Floats) -> Smoothed | None:
     """From a sample of each side, as row × day × slot. None if the release is not smooth."""
     slots = true_kw.shape[2]
-    true, released = (without_gaps(kw).reshape(-1, slots).astype(np.float64) for kw in (true_kw, released_kw))
-    if slots < 2 or len(released) < DAYS_PER_SLOT * slots or _roughness(released) >= MAX_ROUGHNESS * _roughness(true):
+    true, released = (without_gaps(days_with_readings(kw)).astype(np.float64) for kw in (true_kw, released_kw))
+    if slots < 2 or min(len(true), len(released)) < DAYS_PER_SLOT * slots:
         return None
-    return Smoothed(candidates, true, released)
+    is_smooth = _roughness(released) < MAX_ROUGHNESS * _roughness(true)
+    return Smoothed(candidates, true, released) if is_smooth else None
 
 
 def _roughness(days: Floats) -> float:

@@ -67,6 +67,12 @@ def without_gaps(values: Floats) -> Floats:
     return np.where(gaps, means, zeroed)
 
 
+def days_with_readings(kw: Floats) -> Floats:
+    """As day × slot. A file that gives each day an id of its own is mostly empty days."""
+    found: Floats = kw[~np.isnan(kw).all(2)]
+    return found
+
+
 def loads(points: Floats) -> Floats:
     """Nearly as they are, which suits added noise and plain averages."""
     return points / np.sqrt(1 + np.abs(points) * np.float32(1 / LARGE_KW))

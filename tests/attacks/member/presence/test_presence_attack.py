@@ -1,7 +1,9 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from sklearn.metrics import roc_auc_score
 
 import audit
@@ -137,6 +139,15 @@ def test_copied_days_are_found_among_made_up_ones(homes):
     assert Game(homes, detached(copying)).found() > 0.8 * (1 - 0.95**7)
 
 
+def test_smooth_days_are_matched_among_empty_ones(homes):
+    days = gaussian_filter1d(homes.kwh[::2].reshape(-1, 48), 2)
+    sparse = np.full((len(days), 5, 48), np.nan)
+    sparse[np.arange(len(days)), np.arange(len(days)) % 5] = days
+    attack = Game(homes, None, as_file=True).attack
+    scores = attack.scores(Readings(sparse, numbered(len(days)), date(2000, 1, 1)), EVERYONE)
+    assert np.mean(scores[::2] > scores[1::2].max()) > 0.85
+
+
 def test_gaps_give_members_away_under_any_noise(homes):
     gappy = homes.with_kwh(np.where(np.random.default_rng(0).random(homes.kwh.shape) < 0.03, np.nan, homes.kwh))
     assert Game(gappy, detached(lambda kwh, rng: noisy(kwh, rng, 1e6))).found() > 0.9
@@ -201,4 +212,5 @@ def test_unprotected_readings_leak_and_pure_noise_does_not(homes):
 
 def test_the_faraday_release_leaks(shared, capsys):
     benchmark.faraday(shared / "data")
-    assert "leaks" in capsys.readouterr().out
+    verdict, found = re.search(r": (\w+), .* ([\d.]+)% found", capsys.readouterr().out).groups()
+    assert verdict == "leaks" and float(found) >= 25
