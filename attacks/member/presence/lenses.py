@@ -24,7 +24,7 @@ from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
 MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
 SAMPLE_READINGS = 2_000_000
 WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
-SMOOTHED_GAIN = 1.6
+SMOOTHED_GAIN = 1.25
 MAX_KW = 1e12  # squares of more would overflow
 
 
