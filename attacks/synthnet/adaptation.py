@@ -26,7 +26,7 @@ CROP_DAYS, WHOLE_SHARE = 16, 0.25
 # The cycles of the second stage, as shares of the first stage's steps. The short one at the start takes the gain that
 # comes from merely meeting the defense, so that the gain of each later one tells how much there is left to learn.
 CYCLE_SHARES = (0.06, 0.3, 0.45, 0.5)
-LEAST_GAIN = 0.06  # of intersection over union; after a cycle that gains less, training stops
+LEAST_GAIN = 0.02  # of intersection over union; after a cycle that gains less, training stops
 VALIDATION_WINDOWS = 256
 MAX_KEPT = 64  # networks of the first stage, a megabyte each
 
