@@ -98,7 +98,8 @@ SCENARIOS = {"no-signal": (no_signal, 100), "no-leak": (no_leak, 100), "small": 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", help=f"any of {', '.join(SCENARIOS)}; all by default")
-    parser.add_argument("--runs", type=int, help="seeds for each scenario, counted from 0")
+    parser.add_argument("--runs", type=int, help="seeds for each scenario")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--steps", type=int, default=10, help="training steps of synthnet")
     parser.add_argument("--trees", type=int, default=50, help="trees in the forest")
     args = parser.parse_args()
@@ -112,7 +113,7 @@ def main() -> None:
         scenario, runs = SCENARIOS[name]
         counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         with patch.object(attacks, "PANEL", panel):
-            for seed in range(args.runs or runs):
+            for seed in range(args.first, args.first + (args.runs or runs)):
                 for case, target, verdict in scenario(seed):
                     counts[case, target][verdict] += 1
         for (case, target), count in counts.items():

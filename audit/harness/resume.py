@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +44,14 @@ class Parts:
         columns = {name: values.tolist() for name, values in study.columns.items()}
         settings = [getattr(options, name) for name in _SETTINGS]
         self.key = _digest([study.digests.study, columns, settings, environment()])
+        self._source = cache(_source)
         self.paths: set[Path] = set()
 
     def _path(self, cells: Sequence[Cell]) -> Path | None:
-        sources = [_source(each) for cell in cells for each in (cell.attack, cell.defense)]
-        if self.folder is None or None in sources or any(isinstance(each.defense, OutsideRelease) for each in cells):
+        if self.folder is None or any(isinstance(each.defense, OutsideRelease) for each in cells):
+            return None
+        sources = [self._source(each) for cell in cells for each in (cell.attack, cell.defense)]
+        if None in sources:
             return None
         units = [(each.attack.spec, each.defense.spec, each.questions, each.secret, each.repeat) for each in cells]
         name = f"{_digest([self.key, sources, units])}.json"

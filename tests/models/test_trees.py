@@ -92,7 +92,7 @@ def test_a_home_is_described_alike_whatever_else_is_in_the_file(homes):
 def test_folds_share_the_features_of_their_release(monkeypatch, small):
     described = []
     monkeypatch.setattr(
-        examples, "describe", lambda release, rows: described.append(len(rows)) or describe(release, rows)
+        features, "describe", lambda release, rows: described.append(len(rows)) or describe(release, rows)
     )
     auc(**small, folds=4)
     assert described == [small["households"]]

@@ -1,10 +1,10 @@
 """The clue for noise that spares some readings: a row that agrees with a home to the watt, again and again."""
 
-import numba
 import numpy as np
 
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 MAX_INSTANTS = 1024
@@ -32,7 +32,7 @@ class ExactMatches(Clue):
         return {"best": np.log1p(best) / CHANCE_LOG_EVIDENCE, "lead": np.log((best + 10) / (second + 10))}
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _best_rows(watts: Ints, keys: Ints) -> Floats:
     """For each home, the evidence of the row that agrees most, and of the next."""
     rows, block = keys.shape[1], 128

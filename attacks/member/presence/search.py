@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 BLOCK_PAIRS = 2**20  # distances held at once
@@ -95,7 +95,7 @@ def _by_leaf(leaves: Ints) -> dict[int, Ints]:
     return {leaf: rows for leaf, rows in enumerate(np.split(order, ends[:-1])) if len(rows)}
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _descend(points: Floats, directions: Floats, cuts: Floats, depth: int) -> Ints:
     nodes = np.ones(len(points), np.int64)
     for at in range(len(points)):
@@ -107,7 +107,7 @@ def _descend(points: Floats, directions: Floats, cuts: Floats, depth: int) -> In
     return nodes - (1 << depth)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _strike_owner(block: Floats, best: Ints, owners: Ints) -> None:
     """Put every point of each query's nearest owner out of reach."""
     for query, found in enumerate(best):

@@ -1,6 +1,5 @@
 """Clues that need no row to resemble a home: its single readings, and its part in a sum."""
 
-import numba
 import numpy as np
 
 from attacks.arrays.points import zero_gaps
@@ -8,6 +7,7 @@ from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
 from attacks.member.presence.nearness import CHANCE_CONTRAST, MEAN_GAIN
 from attacks.member.sums import Regression
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats
 
 MAX_INSTANTS = 192
@@ -42,7 +42,7 @@ class SingleReadings(Clue):
         }
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _gaps(values: Floats, ordered: Floats, among: np.ndarray) -> Floats:
     """How far each value is from the nearest of its instant, itself aside if its home is `among` them; or NaN."""
     gaps = np.full(values.shape, np.nan, np.float32)

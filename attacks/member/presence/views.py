@@ -6,11 +6,11 @@ A view takes kW as home × day × slot, with gaps, and gives home × piece × co
 import math
 from collections.abc import Callable
 
-import numba
 import numpy as np
 from scipy.fft import rfft
 
 from attacks.arrays.points import quantiles
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 View = Callable[[Floats], Floats]
@@ -170,7 +170,7 @@ def all_peaks(kw: Floats) -> Floats:
     return np.concatenate([shapes(_around_peaks(block, max(side, period // 4), side)) for block in blocks])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _around_peaks(rows: Floats, reach: int, side: int) -> Floats:
     """Windows around each reading that is the first of the highest within `reach`."""
     length = rows.shape[1]

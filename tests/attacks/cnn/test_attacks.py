@@ -21,7 +21,7 @@ def rows(**options):
 
 
 def test_the_noam_schedule_peaks_after_fifteen_epochs():
-    rates = PoolCnn().at_effort("paper").rates(200)
+    rates = PoolCnn().at_effort("paper")._rates(200)
     assert rates.argmax() == 28 and rates[28] == rates[29] == pytest.approx(1000**-0.5 * 15**-0.5)
     assert (rates[0], rates[-1]) == pytest.approx((1000**-0.5 * 15**-1.5, 1000**-0.5 / 10))
 
