@@ -60,10 +60,12 @@ def _as_rows(days: Floats, readings: Readings) -> Readings:
 
 
 def _report(title: str, **options: Any) -> None:
+    start = time.perf_counter()
     rows = audit.run(attacks=["presence"], **options).record["results"]
     row = next(row for row in rows if row["attack"] == "presence" and row["defense"] != "none")
     auc, exposed = (row["metrics"][name]["value"] for name in ("auc", "exposed"))
-    print(f"{title}: {row['verdict']}, AUC {auc:.3f}, {exposed + FALSE_ALARMS:.1%} found at 1% false positives")
+    seconds = time.perf_counter() - start
+    print(f"| {title} | {row['verdict']} | {auc:.3f} | {exposed + FALSE_ALARMS:.1%} | {seconds:.0f} s |", flush=True)
 
 
 def swiss(folder: Path) -> None:
@@ -77,7 +79,7 @@ def swiss(folder: Path) -> None:
         "means of 1,000 clusters of days": ClusterMeans(),
     }
     for title, defense in releases.items():
-        _report(title, data=homes, defenses=[defense])
+        _report(f"Swiss homes, {title}", data=homes, defenses=[defense])
 
 
 def faraday(folder: Path) -> None:
@@ -90,13 +92,11 @@ def faraday(folder: Path) -> None:
     _report("Faraday", data=members, holdout=others, release=folder / "outside/release.parquet")
 
 
-def speed(folder: Path, sizes: tuple[int, ...] = (6000, 12_000, 24_000)) -> None:
+def speed(folder: Path, sizes: tuple[int, ...] = (6000, 12_000)) -> None:
     """Pure noise is the slowest case: no clue settles it, and the few are tried as well. The control is included."""
     for households in sizes:
         homes = load(Simulation(households, days=56))
-        start = time.perf_counter()
-        _report(f"{households} homes under pure noise", data=homes, defenses=["noise:kw=1e6"])
-        print(f"    {time.perf_counter() - start:.0f} s")
+        _report(f"{households:,} simulated homes × 56 days under pure noise", data=homes, defenses=["noise:kw=1e6"])
 
 
 CHECKS = {check.__name__: check for check in (swiss, faraday, speed)}
@@ -106,5 +106,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)}; by default all")
     arguments = parser.parse_args()
+    print("| Release | Verdict | AUC | Found at 1% false positives | Time, with the control |\n|---|---|---|---|---|")
     for name in arguments.checks or CHECKS:
         CHECKS[name](arguments.folder)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from audit.contracts import Defense
@@ -13,7 +14,7 @@ from audit.publishing.refusal import ReleaseRefused
 from audit.publishing.rows import Rows
 from audit.publishing.spending import epsilon_left, total_of
 from audit.releases.blocks import release_in_memory
-from audit.releases.dominance import MAX_SHARE, dominated_sums
+from audit.releases.dominance import MAX_SHARE, dominated_sums, noise_counts
 from audit.scoring.proof import largest_mu, proof_gap
 from audit.scoring.verdicts import Limits
 
@@ -81,7 +82,7 @@ class Gate:
         if evidence.entry["verdict"] != "holds":
             advice = f"The audit says {evidence.entry['reason']!r}. {_PLAN}"
             return _as_audited(evidence, f"{gap}, and the audit is inconclusive", advice)
-        if self._has_dominated_sum(rows):
+        if self._has_dominated_sum(rows, evidence.public):
             reason = f"in the groups of this release, one home has over {MAX_SHARE:.0%} of a sum's energy"
             advice = f"Use larger groups, or leave the largest premises out. {_PLAN}"
             return replace(_as_audited(evidence, reason, advice), word="inconclusive")
@@ -129,13 +130,13 @@ class Gate:
             return "the audit's verdict rests on the proof for one release alone", "Lower epsilon."
         return None
 
-    def _has_dominated_sum(self, rows: Rows) -> bool:
+    def _has_dominated_sum(self, rows: Rows, public: Sequence[str]) -> bool:
         """The audit checked groups of its own."""
         if self.defense.kind != "sums":
             return False
         homes, groups = Subset(self.fleet, rows.order), rows.row_of_home[rows.order]
-        dominated = dominated_sums(homes, groups, lambda draw: release_in_memory(self.defense, homes, groups, draw))
-        return bool(dominated.size)
+        release = partial(release_in_memory, self.defense, homes, groups)
+        return bool(dominated_sums(homes, groups, release if noise_counts(self.defense, public) else None).size)
 
 
 def _fewest_series(new: Entry, earlier: Sequence[Entry]) -> int | None:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense
-from audit.data.readings import Fleet, Subset
+from audit.data.readings import Fleet, Readings, Subset
 from audit.options import RunOptions
 from audit.plugins.registry import is_built_in
 from audit.releases.audited import make_release, release_of
-from audit.releases.dominance import MAX_SHARE, dominated_sums
+from audit.releases.dominance import MAX_SHARE, dominated_sums, noise_counts
 from audit.releases.guarantee import stated_guarantee
 from audit.releases.outside import OutsideRelease
 from audit.scoring.proof import proof_gap
@@ -105,7 +105,7 @@ def _ruling(
         defense.kind == "sums"
         and rows
         and not any("error" in row for row in rows)
-        and (sums := _dominated(study, defense))
+        and (sums := _dominated(study, options, defense))
     ):
         reason = f"one home has over {MAX_SHARE:.0%} of the energy in {sums:,} of the sums, and no noise drowns it"
         return inconclusive(reason, f"sum more homes, leave the largest premises out of the data, or {BY_PROOF}")
@@ -121,16 +121,18 @@ def _ruling(
     return ruling._replace(reason=f"{ruling.reason}; or {BY_PROOF}", next_step=f"{ruling.next_step}; or {BY_PROOF}")
 
 
-def _dominated(study: Study, defense: Defense) -> int:
+def _dominated(study: Study, options: RunOptions, defense: Defense) -> int:
     """Of the sums that were attacked. `protect` checks all of those that it releases."""
     case = study.plain
     row_of_home = release_of(study, case, defense).row_of_member
     assert row_of_home is not None
     members = np.flatnonzero(row_of_home >= 0)
     fleet: Fleet = case.readings if len(members) == len(case.rows) else Subset(case.fleet, members)
-    return len(
-        dominated_sums(fleet, row_of_home[members], lambda draw: make_release(study, case, defense, 0, draw).readings)
-    )
+
+    def release(draw: int) -> Readings:
+        return make_release(study, case, defense, 0, draw).readings
+
+    return len(dominated_sums(fleet, row_of_home[members], release if noise_counts(defense, options.public) else None))
 
 
 def _assumes_membership(options: RunOptions, defense: Defense) -> bool:

@@ -98,6 +98,11 @@ def test_a_dominated_sum_cannot_hold_even_where_membership_is_public(with_premis
     assert "15%" not in drowned["reason"]
 
 
+def test_noise_that_comes_off_again_drowns_no_home(homes):
+    found = entry(homes.take(np.arange(100)), "aggregate:size=2" + leaky.WholeKwh(), "mean-load", public="membership")
+    assert "over 15% of the energy" in found["reason"]
+
+
 def test_one_private_sum_holds_by_proof_without_the_panel():
     small = {"households": 50, "days": 2, "attacks": ["mean-load"]}
     defenses = [f"aggregate:size=50+dp:epsilon={epsilon}" for epsilon in (0.6, 1)] + ["dp:epsilon=0.6"]
