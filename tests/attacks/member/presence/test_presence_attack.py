@@ -1,4 +1,3 @@
-import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -212,5 +211,5 @@ def test_unprotected_readings_leak_and_pure_noise_does_not(homes):
 
 def test_the_faraday_release_leaks(shared, capsys):
     benchmark.faraday(shared / "data")
-    verdict, found = re.search(r": (\w+), .* ([\d.]+)% found", capsys.readouterr().out).groups()
-    assert verdict == "leaks" and float(found) >= 25
+    _, verdict, _, found, _ = capsys.readouterr().out.strip("| \n").split(" | ")
+    assert verdict == "leaks" and float(found.removesuffix("%")) >= 25
