@@ -10,19 +10,16 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.findings import likeliest_runs, two_passes
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
-from attacks.synthnet.training import Trainer
-from attacks.synthnet.windows import DAYS, Windows
+from attacks.synthnet.training import Trainer, phases
+from attacks.synthnet.windows import Windows
 from audit.contracts import Knowledge
 
 BATCH = 8
 ROUND_STEPS = 128  # steps on one round of freshly planted homes
-# A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
-CROP_DAYS, WHOLE_SHARE = 16, 0.25
 # The cycles of the second stage, as shares of the first stage's steps. The short one at the start takes the gain that
 # comes from merely meeting the defense, so that the gain of each later one tells how much there is left to learn.
 CYCLE_SHARES = (0.06, 0.3, 0.45, 0.5)
@@ -100,11 +97,10 @@ def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = Fal
     """One cycle of the learning rate."""
     if not students or not steps:
         return
-    trainer, rates = Trainer([each.network for each in students], BATCH), falling_rates(rate, steps)
-    cropped = int(steps * (1 - WHOLE_SHARE))
-    for days, part in ((CROP_DAYS, rates[:cropped]), (DAYS, rates[cropped:])):
-        rounds = [_rounds(each.raw_planter if raw else each.planter, len(part), days) for each in students]
-        for _ in trainer.steps(rounds, part) if len(part) else ():
+    trainer = Trainer([each.network for each in students], BATCH)
+    for days, rates in phases(rate, steps):
+        rounds = [_rounds(each.raw_planter if raw else each.planter, len(rates), days) for each in students]
+        for _ in trainer.steps(rounds, rates):
             for each in students:
                 each.count_step(steps)
 

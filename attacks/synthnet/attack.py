@@ -26,7 +26,8 @@ CALIBRATION_HOMES = 64, 600  # the fewest and the most
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.1  # a home in which the secret is less likely to show gets no runs
-EARLIER_SETTINGS = {"hour_steps": np.array([False]), "unlikely": np.array([0.15])}  # of files that do not state them
+# Of model files that do not state them.
+EARLIER_SETTINGS = {"widths": np.array([24, 48, 64]), "hour_steps": np.array([False]), "unlikely": np.array([0.15])}
 
 Job = tuple["SynthNet", Knowledge]
 
@@ -141,6 +142,7 @@ class SynthNet(Attack):
         return weights | {
             "secret": np.frombuffer(self.secret_.encode(), np.uint8),
             "settings": np.array([self.typical_members_, self.locates_]),
+            "widths": np.array(list(self.network_.widths.values())),
             "hour_steps": np.array([self.network_.hour_steps]),
             "unlikely": np.array([self.unlikely_]),
             "clue_rule": self.score_rule_,
@@ -148,9 +150,11 @@ class SynthNet(Attack):
         }
 
     def restore(self, state: State, device: str = "cpu") -> Self:
-        weights = {name.removeprefix("network."): values for name, values in state.items() if "." in name}
-        self.network_ = Network.of({name: torch.tensor(values) for name, values in weights.items()}).to(device)
         state, self.cache_ = EARLIER_SETTINGS | state, RowCache()
+        self.network_ = Network(*state["widths"].tolist()).to(device)
+        self.network_.load_state_dict(
+            {name: torch.tensor(state[f"network.{name}"]) for name in self.network_.state_dict()}
+        )
         self.network_.hour_steps, self.unlikely_ = bool(state["hour_steps"][0]), float(state["unlikely"][0])
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
         self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])

@@ -42,21 +42,19 @@ class FusedBlock(torch.autograd.Function):
 
 @njit(inline="always")
 def _load(array: Any, at: int) -> Any:
-    """LANES values as three vectors, since LLVM keeps only a power of two of them in registers."""
-    return load(array, at, 8), load(array, at + 8, 8), load(array, at + 16, 8)
+    """LANES values as two vectors, since LLVM keeps only a power of two of them in registers."""
+    return load(array, at, 16), load(array, at + 16, 8)
 
 
 @njit(inline="always")
 def _add(total: Any, values: Any, scale: float) -> Any:
-    (a, b, c), (x, y, z) = total, values
-    return add_scaled(a, x, scale), add_scaled(b, y, scale), add_scaled(c, z, scale)
+    return add_scaled(total[0], values[0], scale), add_scaled(total[1], values[1], scale)
 
 
 @njit(inline="always")
 def _store(array: Any, at: int, values: Any) -> None:
     store(array, at, values[0])
-    store(array, at + 8, values[1])
-    store(array, at + 16, values[2])
+    store(array, at + 16, values[1])
 
 
 @njit(inline="always")

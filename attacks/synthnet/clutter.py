@@ -13,7 +13,7 @@ def cluttered(rng: Generator, calendar: Calendar, kw: Floats, secret: str) -> Fl
     other = rng.choice(["heat-pump", "solar", "ev", secret], p=[0.27, 0.11, 0.04, 0.58])
     if other != secret:
         return APPLIANCES[other](rng, calendar, kw)[0]
-    loads = (_switched_heaters, _thermostat, _left_on, _habits, _steady)
+    loads = (_switched_heaters, _thermostat, left_on, _habits, _steady)
     return kw + loads[rng.choice(5, p=[0.3, 0.1, 0.27, 0.18, 0.15])](rng, calendar)
 
 
@@ -55,7 +55,7 @@ def _thermostat(rng: Generator, calendar: Calendar) -> Floats:
     return log_uniform(rng, 0.2, 3) * np.clip(2 * (wavering + _daily_shape(rng, calendar)), 0, 1)
 
 
-def _left_on(rng: Generator, calendar: Calendar) -> Floats:
+def left_on(rng: Generator, calendar: Calendar) -> Floats:
     """A room heater or cooler, switched by hand in spells of weather and left on for the evening or the night."""
     days, first_h = calendar.days, rng.normal(rng.choice([6, 13, 18, 18, 22]), 1.5)
     start_h = calendar.midnights_h + rng.normal(first_h, rng.uniform(0.3, 1.5), days)

@@ -3,13 +3,13 @@
 Tensors are window × day × clock × channel. A cell is half an hour, with its two quarters as channels.
 """
 
-import math
-from collections.abc import Mapping
+import json
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -65,6 +65,7 @@ class Network(nn.Module):
 
     def __init__(self, fine: int = 24, middle: int = 48, coarse: int = 64) -> None:
         super().__init__()
+        self.widths = {"fine": fine, "middle": middle, "coarse": coarse}
         self.enter = nn.Linear(16, fine)
         self.enter_profiles = nn.Linear(6 * PROFILES + 12, coarse)
         self.secrets = nn.Linear(len(APPLIANCES), coarse, bias=False)
@@ -88,17 +89,17 @@ class Network(nn.Module):
         )
 
     @classmethod
-    def of(cls, weights: Mapping[str, Tensor]) -> "Network":
-        """The network with these weights. Its widths follow from the sizes of a square layer at each scale."""
-        taps = {"day_encoder.days": 3, "block_encoder.0.days": 3, "month_rings.0.layers.2": 1}
-        network = cls(*(math.isqrt(weights[f"{layer}.weight"].numel() // count) for layer, count in taps.items()))
-        network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    def pretrained(cls, path: Path = WEIGHTS) -> "Network":
+        """From a file of `save`: by default, the shipped one."""
+        with safe_open(path, "pt") as file:
+            network = cls(**json.loads((file.metadata() or {}).get("widths", "{}")))
+        network.load_state_dict(load_file(path))
         return network
 
-    @classmethod
-    def pretrained(cls, path: Path = WEIGHTS) -> "Network":
-        """By default, with the shipped weights."""
-        return cls.of(load_file(path))
+    def save(self, path: Path, command: str) -> None:
+        """The weights in half precision, with their architecture and the command that made them."""
+        weights = {name: value.half() for name, value in self.state_dict().items()}
+        save_file(weights, path, {"widths": json.dumps(self.widths), "command": command})
 
     def forward(
         self, kw: Tensor, profiles: Tensor, facts: Tensor, secret: Tensor, signs: Tensor | None = None

@@ -3,23 +3,24 @@
 import argparse
 import multiprocessing
 import os
+import shlex
+import sys
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from rich.progress import Progress
-from safetensors.torch import save_file
 
 from attacks.engine.memory import keeping_freed_memory
-from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.appliances import APPLIANCES
-from attacks.synthnet.clutter import cluttered, electric_heating
+from attacks.synthnet.clutter import cluttered, electric_heating, left_on
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.planting import Backgrounds, Recipe
-from attacks.synthnet.training import Trainer
+from attacks.synthnet.training import Trainer, phases
 from attacks.synthnet.windows import SLOTS, Windows, joined
 from audit.contracts import Defense, Knowledge, NoiseSource
 from audit.data.readings import Ints, Readings
@@ -28,7 +29,7 @@ from audit.simulator.fleets import Simulation
 
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
 FLEET_WINDOWS = 64
-ROUND_FLEETS = 512
+ROUND_FLEETS = 128
 EPOCHS = 3  # over each round
 
 
@@ -38,7 +39,7 @@ class Blur(Defense):
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         rng, kwh = noise.rng, readings.kwh.copy()
         for row in range(len(kwh)):
-            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.68, 0.2, 0.08, 0.02, 0.01, 0.01])
+            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.5, 0.17, 0.25, 0.03, 0.02, 0.03])
             home = readings.take(np.array([row])).resampled(min(slots, readings.slots))
             if rng.random() < 0.2:
                 add = noise.gaussian if rng.random() < 0.6 else noise.laplace
@@ -53,8 +54,8 @@ class Blur(Defense):
         return readings.with_kwh(kwh)
 
 
-def fleet_windows(rng: np.random.Generator) -> Windows:
-    """Windows of one secret in a few simulated homes, many of them made busier by electric heating."""
+def fleet_windows(rng: np.random.Generator, window_days: int) -> Windows:
+    """Windows of one secret in a few simulated homes, many of them made busier by heaters."""
     secret = str(rng.choice(list(APPLIANCES), p=[SECRET_SHARES[name] for name in APPLIANCES]))
     days = rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25])
     first_day, slots = date(2023, 1, 1) + timedelta(int(rng.integers(365))), rng.choice([48, SLOTS], p=[0.15, 0.85])
@@ -63,53 +64,55 @@ def fleet_windows(rng: np.random.Generator) -> Windows:
     homes, truths = fleet.take_with_truth(rows)
     for kwh in homes.kwh:
         kw = kwh / homes.interval_hours * log_uniform(rng, 0.6, 2)
-        if secret != "heat-pump" and rng.random() < 0.45:
-            kw = kw + electric_heating(rng, fleet.calendar)
+        if secret != "heat-pump" and rng.random() < 0.55:
+            kw = kw + electric_heating(rng, fleet.calendar) * log_uniform(rng, 0.7, 2.5)
+        elif rng.random() < 0.4:
+            kw = kw + left_on(rng, fleet.calendar)
         for _ in range(rng.choice(4, p=[0.45, 0.3, 0.17, 0.08])):
             kw = cluttered(rng, fleet.calendar, kw, secret)
         kwh[:] = kw * homes.interval_hours
     knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
     backgrounds = Backgrounds(knowledge, rows, rng)
     backgrounds.recipe = Recipe(planted=0.75)
-    return Planter(backgrounds, rng, knowledge.defend).windows(FLEET_WINDOWS)
+    return Planter(backgrounds, rng, knowledge.defend).windows(FLEET_WINDOWS, window_days)
 
 
-def _part(number: int) -> Windows:
-    rng = np.random.default_rng(number)
-    return joined([fleet_windows(rng) for _ in range(4)])
+def _part(days: int, number: int) -> Windows:
+    rng = np.random.default_rng([days, number])
+    return joined([fleet_windows(rng, days) for _ in range(4)])
 
 
-def rounds(workers: int) -> Iterator[Windows]:
+def rounds(workers: int, days: int) -> Iterator[Windows]:
     """Endless rounds of windows. The next is made by other processes while this one is trained on."""
-    parts = ROUND_FLEETS // 4
+    parts, part = ROUND_FLEETS // 4, partial(_part, days)
     os.environ["OMP_NUM_THREADS"] = "1"  # for the workers
     with multiprocessing.get_context("spawn").Pool(workers) as pool:
-        coming, first = pool.map_async(_part, range(parts), 1), 0
+        coming, first = pool.map_async(part, range(parts), 1), 0
         while True:
             first += parts
-            ready, coming = coming, pool.map_async(_part, range(first, first + parts), 1)
+            ready, coming = coming, pool.map_async(part, range(first, first + parts), 1)
             yield joined(ready.get())
 
 
 def main() -> None:
-    """Trains on endless simulated fleets, and saves the weights in half precision."""
+    """Trains on endless simulated fleets, and saves the weights."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=20_000)
-    parser.add_argument("--batch", type=int, default=128, choices=[2**power for power in range(10)], metavar="2^N")
-    parser.add_argument("--rate", type=float, default=0.0025)
+    parser.add_argument("--steps", type=int, default=28_000)
+    parser.add_argument("--batch", type=int, default=16, choices=[2**power for power in range(10)], metavar="2^N")
+    parser.add_argument("--rate", type=float, default=0.002)
     parser.add_argument("--start", type=Path, help="weights to train further; by default random ones")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()
     torch.manual_seed(0)
     network = Network.pretrained(options.start) if options.start else Network()
     network.to("cuda" if torch.cuda.is_available() else "cpu")
-    windows = rounds(max(1, (os.cpu_count() or 1) - 2))
-    rates = falling_rates(options.rate, options.steps)
+    trainer, workers = Trainer([network], options.batch), max(1, (os.cpu_count() or 1) - 2)
     with keeping_freed_memory(), Progress() as bar:
-        task = bar.add_task("Training", total=1)
-        for share_done in Trainer([network], options.batch).steps([windows], rates, EPOCHS):
-            bar.update(task, completed=share_done)
-    save_file({name: value.half() for name, value in network.state_dict().items()}, options.out)
+        task = bar.add_task("Training", total=options.steps)
+        for days, rates in phases(options.rate, options.steps):
+            for _ in trainer.steps([rounds(workers, days)], rates, EPOCHS):
+                bar.advance(task)
+    network.save(options.out, shlex.join(["python", "-m", "attacks.synthnet.pretrain", *sys.argv[1:]]))
 
 
 if __name__ == "__main__":

@@ -10,17 +10,25 @@ from torch.func import functional_call, vmap
 from torch.nn import functional as F
 
 from attacks.engine.gpu import has_bfloat16
-from attacks.engine.optimisers import Muon
+from attacks.engine.optimisers import Muon, falling_rates
 from attacks.engine.steps import steps
 from attacks.synthnet.evidence import evidence
 from attacks.synthnet.network import Network
-from attacks.synthnet.windows import Windows
+from attacks.synthnet.windows import DAYS, Windows
 from audit.data.readings import Floats
 
 COLUMNS = ("runs", "shows", "kw", "profiles", "facts", "secret")  # the targets, then the network's inputs
 SHOWS_WEIGHT = 0.2
 OVERLAP_WEIGHT = 0.7
 CLIP_NORM = 0.5
+# A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
+CROP_DAYS, WHOLE_SHARE = 16, 0.25
+
+
+def phases(highest_rate: float, count: int) -> list[tuple[int, Floats]]:
+    """One cycle of so many steps, in parts: the days of each part's windows, and its learning rates."""
+    rates, cropped = falling_rates(highest_rate, count), int(count * (1 - WHOLE_SHARE))
+    return [(days, part) for days, part in ((CROP_DAYS, rates[:cropped]), (DAYS, rates[cropped:])) if len(part)]
 
 
 class Trainer:
