@@ -83,9 +83,8 @@ class UsualHours(Attack):
     guesses = True
 
     def fit(self, knowledge: Knowledge) -> Self:
-        runs = knowledge.truth.runs
+        runs = knowledge.truth.take(np.flatnonzero(knowledge.truth.has_runs())).runs
         assert runs is not None
-        runs = runs[runs.any((1, 2))]
         share = runs.mean(0, np.float32) if len(runs) else np.zeros(runs.shape[1:], np.float32)
         # Season times time of day: a mean over few homes would otherwise fit their accidents.
         usual = np.outer(share.mean(1), share.mean(0))

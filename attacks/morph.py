@@ -44,12 +44,12 @@ class Morph(Attack):
 
     def _best_height(self, knowledge: Knowledge) -> float:
         """The least power of a rectangle that best finds the training homes' runs, where those are known."""
-        runs = knowledge.truth.runs
-        owners = np.flatnonzero(runs.any((1, 2)))[:TUNING_HOMES] if runs is not None else np.empty(0, int)
+        owners = np.flatnonzero(knowledge.truth.has_runs())[:TUNING_HOMES]
+        runs = knowledge.truth.take(owners).runs
         if runs is None or not owners.size:
             return HEIGHTS_KW[2]
         found = self._rectangles(knowledge.release.take(knowledge.rows[owners]))
-        height, true = _on_slots(found[0], runs.shape[2]), torch.from_numpy(runs[owners]).to(self.device_)
+        height, true = _on_slots(found[0], runs.shape[2]), torch.from_numpy(runs).to(self.device_)
         ious = [((on & true).sum((1, 2)) / (on | true).sum((1, 2))).mean() for on in (height > kw for kw in HEIGHTS_KW)]
         return HEIGHTS_KW[int(torch.stack(ious).argmax())]
 

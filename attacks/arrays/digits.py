@@ -7,7 +7,7 @@ from scipy.fft import rfft
 
 from attacks.arrays.trials import tried
 from audit.contracts import Defense, NoiseSource
-from audit.data.readings import Floats, Readings, numbered
+from audit.data.readings import Fleet, Floats, Readings, numbered
 
 MAX_VALUES = 200_000
 PROBE_READINGS = 20_000
@@ -16,7 +16,7 @@ BIN_KWH = 0.001  # bins are whole multiples of this, so that a meter's own resol
 MAX_PEAKS = 8
 
 
-def noise_step(defense: Defense | None, homes: Readings, release: Readings, rng: np.random.Generator) -> float | None:
+def noise_step(defense: Defense | None, homes: Fleet, release: Readings, rng: np.random.Generator) -> float | None:
     """The step of the noise in kWh, if it has one. A release of homes that use nothing shows the noise by itself."""
     if defense is not None:
         count = math.ceil(PROBE_READINGS / (homes.days * homes.slots))

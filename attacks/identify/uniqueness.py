@@ -1,11 +1,13 @@
 """Looking for a home in the release from some of its true readings."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from attacks.arrays.digits import angles, noise_step
+from attacks.arrays.lazy import LazyRows, Rows, column_means, in_blocks, mapped
 from attacks.arrays.points import mean_present, quantiles, series, unit, zero_gaps
 from audit.contracts import NoNoise, param
 from audit.contracts.identify import Identifier, Search, SearchKnowledge, View
@@ -43,26 +45,32 @@ class Uniqueness(Identifier):
         ]
 
     def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
-        known, cells = _completed(knowledge), _released_cells(knowledge)
+        homes, cells, quiet = knowledge.homes, _released_cells(knowledge), NoNoise()
+
+        def known_as(change: Callable[[Readings], Readings]) -> Rows:
+            slots = knowledge.search.known_slots
+            return LazyRows.of_fleet(homes, lambda part: series(change(_completed(part, slots)))[:, cells]).held()
+
         released = series(knowledge.release)[:, cells]
-        expected = series(knowledge.defend(known, NoNoise()))[:, cells]
+        expected = known_as(lambda part: knowledge.defense.apply(part, quiet))
         yield from _as_released(expected, released)
-        step = noise_step(knowledge.defense, known, knowledge.release, knowledge.rng)
+        step = noise_step(knowledge.defense, homes, knowledge.release, knowledge.rng)
         # A defense with randomness of its own cannot be replayed, so these start from the readings as they were.
-        sides = series(known.resampled(knowledge.release.slots))[:, cells], released
+        true = known_as(lambda part: part.resampled(knowledge.release.slots))
         if step:
-            yield View("digits", *(_digits(side, step) for side in sides))
-            if not np.array_equal(expected, sides[0], equal_nan=True):
-                yield View("digits as released", _digits(expected, step), _digits(released, step))
+            digits = partial(_digits, step)
+            yield View("digits", mapped(digits, true), in_blocks(digits, released))
+            if in_blocks(_differ, expected, true).any():
+                yield View("digits as released", mapped(digits, expected), in_blocks(digits, released))
         if knowledge.search.known_slots is None:
-            levels = [quantiles(side, LEVELS) for side in sides]
-            yield View("shape", *map(_shape, sides, levels))
-            yield View("levels", *(np.arcsinh(each / (0.02 * knowledge.release.interval_hours)) for each in levels))
+            levels = [in_blocks(partial(quantiles, shares=LEVELS), side) for side in (true, released)]
+            yield View("shape", _shape(true, levels[0]), _shape(released, levels[1])[:])
+            small_kwh = 0.02 * knowledge.release.interval_hours
+            yield View("levels", np.arcsinh(levels[0] / small_kwh), np.arcsinh(levels[1] / small_kwh))
 
 
-def _completed(knowledge: SearchKnowledge) -> Readings:
+def _completed(known: Readings, slots: range | None) -> Readings:
     """Whole days for the defense to work on: outside the known slots, a home stays at its mean."""
-    known, slots = knowledge.known, knowledge.search.known_slots
     if slots is None:
         return known
     inside = np.isin(np.arange(known.slots), slots)
@@ -74,34 +82,48 @@ def _released_cells(knowledge: SearchKnowledge) -> slice:
     slots = knowledge.search.known_slots
     if slots is None:
         return slice(None)
-    start, stop = (each * knowledge.release.slots / knowledge.known.slots for each in (slots.start, slots.stop))
+    start, stop = (each * knowledge.release.slots / knowledge.homes.slots for each in (slots.start, slots.stop))
     if math.ceil(start) < math.floor(stop):
         return slice(math.ceil(start), math.floor(stop))
     return slice(math.floor(start), math.ceil(stop))
 
 
-def _as_released(expected: Floats, released: Floats) -> Iterator[View]:
+def _as_released(expected: Rows, released: Floats) -> Iterator[View]:
     """Compare with what the defense's deterministic steps make of the known readings."""
-    usual = mean_present(expected, 0)
-    yield View("values", zero_gaps(expected - usual), zero_gaps(released - usual))
-    gaps = np.isnan(expected), np.isnan(released)
-    if (telling := gaps[0].any(0) & gaps[1].any(0)).any():
-        yield View("gaps", *(side[:, telling].astype(np.float32) for side in gaps))
+    usual = column_means(expected)
+
+    def unusual(values: Floats) -> Floats:
+        return zero_gaps(values - usual)
+
+    yield View("values", mapped(unusual, expected), in_blocks(unusual, released))
+    telling = np.isnan(released.min(0))
+    if telling.any() and (telling := telling & (column_means(mapped(np.isnan, expected)) > 0)).any():
+
+        def gaps(values: Floats) -> Floats:
+            return np.isnan(values[:, telling]).astype(np.float32)
+
+        yield View("gaps", mapped(gaps, expected), in_blocks(gaps, released))
 
 
-def _digits(values: Floats, step: float) -> Floats:
+def _differ(one: Floats, other: Floats) -> Floats:
+    return np.count_nonzero((one != other) & ~(np.isnan(one) & np.isnan(other)), 1)
+
+
+def _digits(step: float, values: Floats) -> Floats:
     """Each reading as a point on a circle that is one step of the noise around."""
     turned = angles(values[:, :: math.ceil(values.shape[1] / MAX_DIGIT_READINGS)], step)
     return zero_gaps(np.hstack([np.cos(turned), np.sin(turned)]))
 
 
-def _shape(values: Floats, levels: Floats) -> Floats:
+def _shape(values: Rows, levels: Floats) -> LazyRows:
     """Free of each series' own offset and scale, with spikes squashed and the common profile taken out."""
     middle = np.median(levels, 1, keepdims=True)
     spread = np.abs(levels - middle).mean(1, keepdims=True)
-    shape = values - middle
-    shape /= np.where(spread > 0, 2 * spread, 1)
-    np.tanh(shape, out=shape)
-    shape -= mean_present(shape, 1)
-    shape -= mean_present(shape, 0)
-    return unit(zero_gaps(shape))
+    squashed = mapped(_squashed, values, middle, np.where(spread > 0, 2 * spread, 1)).held()
+    common = column_means(squashed)
+    return mapped(lambda part: unit(zero_gaps(part - common)), squashed)
+
+
+def _squashed(values: Floats, middle: Floats, scale: Floats) -> Floats:
+    shape = np.tanh((values - middle) / scale)
+    return shape - mean_present(shape, 1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from attacks.arrays.digits import find_step
+from attacks.arrays.lazy import column_means, in_blocks, mapped
 from attacks.arrays.whitening import Whitening
 from audit.data.readings import Floats, Ints
 
@@ -17,7 +18,8 @@ def denoised(shares: Floats, sums: Floats, sizes: Ints, slots: int) -> tuple[Flo
     usual = shares.mean(0)
     expected = sizes[:, None] * usual
     surplus = np.where(np.isfinite(sums), sums - expected, np.nan)
-    reach = PLAUSIBLE_DEVIATIONS * np.sqrt(sizes[:, None]) * shares.std(0) + 1e-3
+    spread = np.sqrt(column_means(mapped(lambda part: np.square(part - usual), shares)))
+    reach = PLAUSIBLE_DEVIATIONS * np.sqrt(sizes[:, None]) * spread + 1e-3
     if np.mean(np.abs(surplus) > 2 * reach) < MIN_WILD_SHARE:
         return None
     if step := find_step(surplus):
@@ -28,7 +30,8 @@ def denoised(shares: Floats, sums: Floats, sizes: Ints, slots: int) -> tuple[Flo
     whitening = Whitening.of(*(each.reshape(len(each), -1, slots) for each in (surplus + usual, shares)))
     if max(np.linalg.cond(each) for each in whitening) > MAX_PATTERN:
         homes, whitened = (
-            whitening(each.reshape(len(each), -1, slots)).reshape(each.shape) for each in (shares, surplus)
+            in_blocks(lambda part: whitening(part.reshape(len(part), -1, slots)).reshape(part.shape), each)
+            for each in (shares, surplus)
         )
         return homes, whitened + sizes[:, None] * homes.mean(0)
     if plausible > 2 * just_beyond:

@@ -6,16 +6,18 @@ import numpy as np
 from scipy.fft import rfft
 from scipy.ndimage import uniform_filter1d
 
+from attacks.arrays.lazy import LazyRows
 from attacks.arrays.points import mean_present, series, unit, zero_gaps
 from attacks.member.denoising import denoised
 from audit.contracts import NoNoise, param
 from audit.contracts.member import SumAttack, SumKnowledge
-from audit.data.readings import Floats, Ints, blocks
+from audit.data.readings import Floats, Ints, Readings, blocks
 
 PART_READINGS = 1024  # solved for at once: exact for up to about as many candidates
 NOISE_RATIOS = np.logspace(-12, 3, 31)
 MAX_REHEARSAL_HOMES = 200
 DENOISED_LEAD = 2  # standard deviations: of sums with a pattern in their noise, only a clear plain score counts
+BLOCK_HOMES = 256
 TINY = 1e-30
 
 
@@ -45,17 +47,21 @@ def _shares(knowledge: SumKnowledge) -> Floats:
 
     Clipping calls for the second, and rounding the sum for the first, so a rehearsal on a made-up group decides.
     """
-    homes, defense = knowledge.candidates, knowledge.defense
-    raw = series(homes.with_kwh(zero_gaps(homes.kwh.copy())).resampled(knowledge.sums.slots))
-    parts = [series(defense.apply(block, NoNoise(), np.arange(len(block)))) for block in blocks(homes)]
-    alone = zero_gaps(np.concatenate(parts))
-    group = np.arange(min(len(homes), int(np.median(knowledge.group_sizes)), MAX_REHEARSAL_HOMES))
-    rehearsed = series(defense.apply(homes.take(group), NoNoise(), np.zeros_like(group)))
-    curves: Floats = np.stack([rehearsed[0], raw[group].sum(0), alone[group].sum(0)]).astype(np.float64)
+    homes, defense = knowledge.homes, knowledge.defense
+
+    def raw(part: Readings) -> Floats:
+        return series(part.with_kwh(zero_gaps(part.kwh.copy())).resampled(knowledge.sums.slots))
+
+    def alone(part: Readings) -> Floats:
+        return zero_gaps(series(defense.apply(part, NoNoise(), np.arange(len(part)))).copy())
+
+    group = homes.take(np.arange(min(len(homes.ids), int(np.median(knowledge.group_sizes)), MAX_REHEARSAL_HOMES)))
+    rehearsed = series(defense.apply(group, NoNoise(), np.zeros(len(group), int)))
+    curves: Floats = np.stack([rehearsed[0], raw(group).sum(0), alone(group).sum(0)]).astype(np.float64)
     curves[:, np.isnan(curves[0])] = np.nan
     curves = unit(zero_gaps(curves - mean_present(curves, 1)))
     raw_misfit, alone_misfit = 1 - curves[1:] @ curves[0]
-    return alone if alone_misfit < raw_misfit / 2 else raw
+    return LazyRows.of_fleet(homes, alone if alone_misfit < raw_misfit / 2 else raw)[:]
 
 
 class Regression:
@@ -101,9 +107,15 @@ def _matched_filter(shares: Floats, sums: Floats, sizes: Ints) -> Floats:
     # Under heavy noise the usual profile is mostly noise too, and is better left in.
     profile = rfft(usual[0], norm="ortho")
     profile *= (1 - 10 * power / sizes.sum() / (np.square(np.abs(profile)) + TINY)).clip(0)
-    sides = [rfft(shares, norm="ortho") - profile, observed]
-    homes, totals = (unit((side / np.sqrt(power, dtype=np.float32)).view(np.float32)) for side in sides)
-    return homes @ totals.T * math.sqrt(shares.shape[1])
+
+    def weighted(spectra: Floats) -> Floats:
+        return unit((spectra / np.sqrt(power, dtype=np.float32)).view(np.float32))
+
+    totals, scores = weighted(observed), np.empty((len(shares), len(sums)), np.float32)
+    for start in range(0, len(shares), BLOCK_HOMES):
+        part = slice(start, start + BLOCK_HOMES)
+        scores[part] = weighted(rfft(shares[part], norm="ortho") - profile) @ totals.T
+    return scores * math.sqrt(shares.shape[1])
 
 
 def _shared_gaps(knowledge: SumKnowledge) -> Floats | float:
@@ -112,7 +124,7 @@ def _shared_gaps(knowledge: SumKnowledge) -> Floats | float:
     telling = withheld.any(0) & ~withheld.all(0)
     if not telling.any():
         return 0.0
-    homes = np.isnan(series(knowledge.candidates.resampled(knowledge.sums.slots)))[:, telling].astype(np.float32)
-    sums = withheld[:, telling] - withheld[:, telling].mean(0, np.float32)
-    overlap = homes @ unit(sums).T
+    sums = unit(withheld[:, telling] - withheld[:, telling].mean(0, np.float32))
+    gaps = (np.isnan(series(block.resampled(knowledge.sums.slots))) for block in blocks(knowledge.homes))
+    overlap = np.concatenate([each[:, telling].astype(np.float32) @ sums.T for each in gaps])
     return unit(overlap - overlap.mean(1, keepdims=True)) * math.sqrt(len(sums))

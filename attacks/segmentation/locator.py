@@ -31,9 +31,8 @@ def labelled_maps(knowledge: Knowledge, homes: Ints) -> LabelledMaps:
 
 def with_and_without_runs(knowledge: Knowledge) -> tuple[Ints, Ints]:
     """The training homes whose runs are known."""
-    assert knowledge.truth.runs is not None
     homes = knowledge.truth.known("locate")
-    has_runs = np.asarray(knowledge.truth.runs.any((1, 2)))[homes]
+    has_runs = knowledge.truth.has_runs()[homes]
     return homes[has_runs], homes[~has_runs]
 
 

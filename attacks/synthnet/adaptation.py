@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from attacks.synthnet.examples import Planter
-from attacks.synthnet.findings import likeliest_runs, two_passes
+from attacks.synthnet.findings import two_passes
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
+from attacks.synthnet.runs import likeliest_runs
 from attacks.synthnet.training import Trainer, phases
 from attacks.synthnet.windows import Windows
 from audit.contracts import Knowledge

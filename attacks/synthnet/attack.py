@@ -1,6 +1,7 @@
 """The attack: adapt the shipped network to these homes and this defense, then score what it finds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,11 @@ from attacks.engine.threads import fit_side_by_side
 from attacks.synthnet.adaptation import Student, adapt
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.examples import Planter, gain
-from attacks.synthnet.findings import STATISTICS, Findings, examine, likeliest_runs
+from attacks.synthnet.findings import STATISTICS, Findings, examine
 from attacks.synthnet.logistic import correction, familiarity, fit_correction, no_correction
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
+from attacks.synthnet.runs import affordable_cost, likeliest_runs
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
 from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
@@ -27,7 +29,12 @@ MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.1  # a home in which the secret is less likely to show gets no runs
 # Of model files that do not state them.
-EARLIER_SETTINGS = {"widths": np.array([24, 48, 64]), "hour_steps": np.array([False]), "unlikely": np.array([0.15])}
+EARLIER_SETTINGS = {
+    "widths": np.array([24, 48, 64]),
+    "hour_steps": np.array([False]),
+    "unlikely": np.array([0.15]),
+    "false_run_cost": np.array([0.0]),
+}
 
 Job = tuple["SynthNet", Knowledge]
 
@@ -68,11 +75,14 @@ class SynthNet(Attack):
         self.secret_, sizes = knowledge.secret, knowledge.group_sizes
         self.members_ = {} if sizes is None else dict(zip(knowledge.release.ids, sizes.tolist(), strict=True))
         self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
-        self.network_, self.unlikely_, self.cache_ = student.network, UNLIKELY, RowCache()
+        self.network_, self.cache_ = student.network, RowCache()
+        self.unlikely_, self.false_run_cost_ = UNLIKELY, 0.0
         self.score_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
         self.locates_ = student.planter.backgrounds.possible
         if self.locates_:
             self._calibrate(student.planter)
+        if self.locates_ and sizes is None:  # the score of a sum is a share of its members, not a probability
+            self._price_false_runs(student.planter)
         if labelled.size:
             self._learn_labels(knowledge, labelled)
 
@@ -81,8 +91,7 @@ class SynthNet(Attack):
 
     def _calibrate(self, planter: Planter) -> None:
         """Fit the score on whole periods. It is a probability at even odds, and so on one scale in every fold."""
-        cells = planter.backgrounds.cells
-        homes = int(np.clip(self.steps * CALIBRATION_CELLS // cells, *CALIBRATION_HOMES))
+        cells, homes = planter.backgrounds.cells, self._calibration_homes(planter)
         blocks = -(-homes * cells // BLOCK_CELLS)
         statistics, answers = [], []
         for examples in (planter.examples(-(-homes // blocks), planted=0.5) for _ in range(blocks)):
@@ -90,6 +99,17 @@ class SynthNet(Attack):
             answers.append(examples.shows.max(1))
         shares = np.concatenate(answers)
         self.score_rule_ = fit_correction(np.concatenate(statistics), shares, np.zeros(len(shares)))
+
+    def _price_false_runs(self, planter: Planter) -> None:
+        """Settle how sure a run must be to be reported, on typical owners."""
+        homes = min(self._calibration_homes(planter), max(1, BLOCK_CELLS // planter.backgrounds.cells))
+        owners = replace(planter, backgrounds=planter.backgrounds.typical()).examples(homes, planted=1)
+        found, (_, days, slots) = examine(self.network_, owners.grid, self.secret_), owners.runs.shape
+        chances = regridded(found.chances[:, :days], slots)
+        self.false_run_cost_ = affordable_cost(chances, self._shows(found.statistics), owners.runs > 0)
+
+    def _calibration_homes(self, planter: Planter) -> int:
+        return int(np.clip(self.steps * CALIBRATION_CELLS // planter.backgrounds.cells, *CALIBRATION_HOMES))
 
     def _learn_labels(self, knowledge: Knowledge, homes: Ints) -> None:
         """Correct the score by what real owners have in common, as far as these homes' labels bear that out."""
@@ -110,8 +130,8 @@ class SynthNet(Attack):
         for start in range(0, len(release), block):  # `detect` and `locate` are usually asked about the same rows
             yield Findings(*self.cache_.get(release, np.arange(len(release))[start : start + block], compute, gains))
 
-    def _shows(self, found: Findings) -> Floats:
-        return expit(correction(self.score_rule_, found.statistics))
+    def _shows(self, statistics: Floats) -> Floats:
+        return expit(correction(self.score_rule_, statistics))
 
     def _for_labels(self, found: Findings) -> tuple[Floats, Floats]:
         """Features, and logits to correct. These are tempered, since many a real owner shows nothing."""
@@ -120,7 +140,7 @@ class SynthNet(Attack):
 
     def _scores(self, found: Findings) -> Floats:
         if not self.label_rule_[-1].any():
-            return self._shows(found)
+            return self._shows(found.statistics)
         features, logits = self._for_labels(found)
         # Labelled owners that show nothing must not talk down a home in which the secret is plain to see.
         return expit(logits + correction(self.label_rule_, features) * familiarity(self.label_rule_, features))
@@ -132,8 +152,9 @@ class SynthNet(Attack):
         runs, done = np.zeros((len(release), release.days, slots), bool), 0
         for found in self._examined(release) if self.locates_ else ():
             own = runs[done : done + len(found.chances)]
-            own[:] = likeliest_runs(regridded(found.chances[:, : release.days], slots))
-            own[self._shows(found) < self.unlikely_] = False
+            shows = self._shows(found.statistics)
+            own[:] = likeliest_runs(regridded(found.chances[:, : release.days], slots), shows, self.false_run_cost_)
+            own[shows < self.unlikely_] = False
             done += len(own)
         return runs
 
@@ -145,6 +166,7 @@ class SynthNet(Attack):
             "widths": np.array(list(self.network_.widths.values())),
             "hour_steps": np.array([self.network_.hour_steps]),
             "unlikely": np.array([self.unlikely_]),
+            "false_run_cost": np.array([self.false_run_cost_]),
             "clue_rule": self.score_rule_,
             "label_rule": self.label_rule_,
         }
@@ -156,6 +178,7 @@ class SynthNet(Attack):
             {name: torch.tensor(state[f"network.{name}"]) for name in self.network_.state_dict()}
         )
         self.network_.hour_steps, self.unlikely_ = bool(state["hour_steps"][0]), float(state["unlikely"][0])
+        self.false_run_cost_ = float(state["false_run_cost"][0])
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
         self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])
         self.score_rule_, self.label_rule_ = (

@@ -1,4 +1,4 @@
-"""Training the network's blocks on one core, where PyTorch's convolutions are slow for so few channels.
+"""The network's blocks on one core, where PyTorch's convolutions are slow for so few channels.
 
 A window is a series of cells, day after day. Both convolutions of a block run along that series: one with taps a
 few cells apart, the other with taps whole days apart. A window goes through the whole block while it is in the cache.

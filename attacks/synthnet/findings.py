@@ -1,15 +1,17 @@
 """What the network finds in whole released rows, window by window."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
+from attacks.engine.threads import on_a_core_each
 from attacks.synthnet.evidence import evidence
 from attacks.synthnet.examples import asking_for
 from attacks.synthnet.network import Network
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, Windows
-from audit.data.readings import Bools, Floats, Ints
+from audit.data.readings import Floats, Ints
 
 INPUTS = ("kw", "profiles", "facts", "secret")
 STATISTICS = 5
@@ -54,32 +56,27 @@ def examine(network: Network, grid: Grid, secret: str) -> Findings:
     return Findings(chances / overlap, np.stack(statistics, 1), np.sqrt(traits))
 
 
-@torch.inference_mode()
 def two_passes(network: Network, windows: Windows, chosen: Ints) -> tuple[Floats, Floats, Floats]:
     """The network's outputs for the chosen windows after two passes, and zeros for the others."""
     device, count = next(network.parameters()).device, len(windows["kw"])
     runs, shows, traits = (np.zeros((count, *shape), np.float32) for shape in ((DAYS, SLOTS), (), (network.traits,)))
-    batch = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache
+
+    @torch.inference_mode()
+    def one_pass(again: bool, rows: Ints) -> None:
+        inputs = {name: torch.from_numpy(windows[name][rows]).to(device) for name in INPUTS}
+        if again:
+            guess = torch.from_numpy(runs[rows]).to(device)
+            inputs["signs"] = evidence(inputs["kw"], inputs["profiles"], guess, network.hour_steps)
+        logits, *others = network(**inputs)
+        runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
+
+    size = 512 if device.type == "cuda" else 16  # on a CPU, what stays in the cache
     for again in (False, True):
-        for rows in (chosen[start : start + batch] for start in range(0, len(chosen), batch)):
-            inputs = {name: torch.from_numpy(windows[name][rows]).to(device) for name in INPUTS}
-            if again:
-                guess = torch.from_numpy(runs[rows]).to(device)
-                inputs["signs"] = evidence(inputs["kw"], inputs["profiles"], guess, network.hour_steps)
-            logits, *others = network(**inputs)
-            runs[rows], shows[rows], traits[rows] = (each.cpu().numpy() for each in (logits.sigmoid(), *others))
+        batches = [chosen[start : start + size] for start in range(0, len(chosen), size)]
+        if device.type == "cpu":
+            on_a_core_each(partial(one_pass, again), batches)
+        else:
+            for rows in batches:
+                one_pass(again, rows)
         chosen = chosen[shows[chosen] > HOPELESS_LOGIT]
     return runs, shows, traits
-
-
-def likeliest_runs(chances: Floats) -> Bools:
-    """For each row, the cells above the level that gives the highest expected intersection over union.
-
-    Where the chances are clear that level is near a half. Where they are not it falls, down to the usual hours.
-    """
-    steps = 255
-    levels = (np.sqrt(chances.clip(0, 1)) * steps).astype(np.uint8)
-    counts = np.stack([np.bincount(row.ravel(), minlength=steps + 1) for row in levels])[:, :0:-1]
-    hits = (counts * (np.arange(steps, 0, -1) / steps) ** 2).cumsum(1)
-    overlap = hits / (counts.cumsum(1) + hits[:, -1:] - hits).clip(1e-9)
-    return levels >= steps - overlap.argmax(1)[:, None, None]

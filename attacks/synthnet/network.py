@@ -34,7 +34,8 @@ class Block(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         on_one_core = cells.is_cpu and torch.get_num_threads() == 1
-        if on_one_core and cells.requires_grad and not cells.shape[3] % LANES:  # under `vmap`, no gradient shows
+        is_alone = cells.requires_grad or cells.is_inference()  # under `vmap`, no gradient shows
+        if on_one_core and is_alone and not cells.shape[3] % LANES:
             spacings = self.clock.dilation[1], self.days.dilation[0] * cells.shape[2]
             layers = (each.flatten(2) if each.ndim > 1 else each for each in self.parameters())
             return FusedBlock.apply(cells.flatten(1, 2), spacings, *layers).view(cells.shape)

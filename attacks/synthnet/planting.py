@@ -4,6 +4,7 @@ This runs in NumPy and not on the device, because the defense, which is NumPy co
 """
 
 import hashlib
+from copy import copy
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -20,7 +21,6 @@ from audit.simulator.secrets import SECRETS
 
 MAX_HOME_CELLS = 60_000_000  # of training homes held in memory
 SOUTHERN_SHARE = 0.25  # of loads, whose seasons are half a year off
-SIMULATOR_SHARE = 0.2  # of planted secrets; the others come from `appliances`
 SCRAMBLED_SHARE = 0.2  # of homes, which are hardly to be recognised
 EXPORTING_SHARE = 0.25  # of meters that show no export, which would if there were any
 HALF_HOURLY_SHARE = 0.1  # a saved model also meets half-hourly homes, spread over its slots
@@ -34,6 +34,7 @@ class Recipe(NamedTuple):
     planted: float
     mixed: float = 0.3
     cluttered: float = 0.2
+    typical: float = 0.2  # of planted secrets, which come from the simulator and not from `appliances`
 
 
 # Only an owner teaches when the appliance runs. But a few homes are soon learnt by heart, and then whatever is new in
@@ -51,7 +52,8 @@ class Backgrounds:
         self.cells = fleet.days * max(fleet.slots, SLOTS)  # of a home, as the network sees it
         rows = np.sort(rng.permutation(usable)[: max(1, MAX_HOME_CELLS // self.cells)])
         self.homes = fleet.take(rows)
-        self.runs = np.zeros(self.homes.kwh.shape, bool) if truth.runs is None else truth.runs[rows]
+        runs = truth.take(rows).runs
+        self.runs = np.zeros(self.homes.kwh.shape, bool) if runs is None else runs
         self.runs &= np.isin(rows, truth.known("locate"))[:, None, None]
         owns = self.runs.any((1, 2))
         self.owners, self.others = np.flatnonzero(owns), np.flatnonzero(~owns)
@@ -60,6 +62,13 @@ class Backgrounds:
         self.possible = bool(len(rows)) and bool(self.plants or owns.any())
         ends = zip(RECIPE_FOR_FEW, RECIPE_FOR_MANY, strict=True)
         self.recipe = Recipe(*(float(np.interp(len(usable), (FEW_HOMES, MANY_HOMES), shares)) for shares in ends))
+
+    def typical(self) -> "Backgrounds":
+        """The same homes with no load added but a typical appliance. Those for training are far harder."""
+        plain = copy(self)
+        plain.recipe = Recipe(planted=1, mixed=0, cluttered=0, typical=1)
+        plain.owner_share = 0 if self.plants else 1
+        return plain
 
     def digest(self) -> tuple[object, ...]:
         """Equal for backgrounds from which the same homes are drawn."""
@@ -101,7 +110,7 @@ class Backgrounds:
         return cluttered(rng, calendar, kw, self.secret), np.zeros(kw.shape, bool)
 
     def _appliance(self, rng: Generator, calendar: Calendar, kw: Floats) -> tuple[Floats, Bools]:
-        if rng.random() < SIMULATOR_SHARE:
+        if rng.random() < self.recipe.typical:
             return SECRETS[self.secret](rng, calendar, kw, True)
         return APPLIANCES[self.secret](rng, calendar, kw)
 

@@ -60,7 +60,7 @@ class Attack(Component):
     assumes: ClassVar[str] = "the defense, and the truth about other homes in the release"
     needs_truth: ClassVar[bool] = True  # whether training homes without truth are useless to it
     guesses: ClassVar[bool] = False  # a baseline that ignores the readings
-    trains_together: ClassVar[bool] = False  # whether `fit_many` gains from every defense at once on a GPU
+    trains_together: ClassVar[bool] = False  # whether `fit_many` gains from every defense and secret at once on a GPU
     trains_privately: ClassVar[bool] = False  # whether it obeys a defense's training rule
     why_not_private: ClassVar[str] = "it cannot be trained under a privacy rule"
 

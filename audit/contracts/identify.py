@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense
 from audit.contracts.noise import NoiseSource
-from audit.data.readings import Floats, Readings, blocks, join
+from audit.data.readings import Fleet, Floats, Readings, blocks, join, load
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,32 @@ class SearchKnowledge:
     """Everything that one search may use. The two sides come in unrelated orders, under pseudonyms."""
 
     search: Search
-    known: Readings  # NaN outside the known slots
+    homes: Fleet  # those that are looked for, NaN outside the known slots
     release: Readings  # every row, on the searched days
     defense: Defense
     rng: np.random.Generator
 
+    @cached_property
+    def known(self) -> Readings:
+        """The `homes`, all in memory."""
+        return load(self.homes)
+
     def defend(self, readings: Readings, noise: NoiseSource) -> Readings:
         return join((self.defense.apply(block, noise) for block in blocks(readings)), len(readings))
+
+
+class Points(Protocol):
+    """An array of point × coordinate, or anything that gives slices of one."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, rows: slice, /) -> Floats: ...
 
 
 class View(NamedTuple):
     """Both sides as points in one space, where a home should lie near its own row."""
 
     name: str
-    known: Floats  # known home × coordinate
+    known: Points  # known home × coordinate
     released: Floats  # released row × coordinate
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense
-from audit.data.readings import Floats, Ints, Readings
+from audit.data.readings import Fleet, Floats, Ints, Readings
 
 
 @dataclass(frozen=True, eq=False)
 class ReleaseKnowledge:
     """Everything that the attacker may use before it sees a release."""
 
-    candidates: Readings  # true readings of members and of others, under pseudonyms, in an order that tells nothing
+    candidates: Fleet  # true readings of members and of others, under pseudonyms, in an order that tells nothing
     members: int  # how many of them a release is made from
     defense: Defense | None  # None for a file that another tool made
     release_of: Callable[[Ints], Readings] | None  # the defense's release of these candidates, with fresh noise

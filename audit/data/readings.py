@@ -1,6 +1,6 @@
 """The shared data types: readings of many homes, and the truth about them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Protocol
@@ -129,7 +129,20 @@ class Subset:
         return self.fleet.slots
 
     def take(self, rows: Ints) -> Readings:
+        if len(rows) > homes_per_block(self.fleet) and self.days < self.fleet.days:  # the other days would be many
+            return join(map(self.take, np.array_split(rows, -(-len(rows) // homes_per_block(self.fleet)))), len(rows))
         return self.fleet.take(self.rows[rows]).between(self.start_day, self.start_day + self.days)
+
+
+class Altered:
+    """A fleet whose homes have these `ids`, and pass through `change` as they are taken. It keeps their days."""
+
+    def __init__(self, fleet: Fleet, ids: Ids, change: Callable[[Readings], Readings] = lambda homes: homes) -> None:
+        self.fleet, self.ids, self.change = fleet, ids, change
+        self.first_day, self.days, self.slots = fleet.first_day, fleet.days, fleet.slots
+
+    def take(self, rows: Ints) -> Readings:
+        return self.change(replace(self.fleet.take(rows), ids=self.ids[rows]))
 
 
 def numbered(count: int, prefix: str = "") -> Ids:
@@ -178,6 +191,11 @@ def stacked(parts: Iterable[Readings]) -> Readings:
     return held[0] if len(held) == 1 else join(held, sum(map(len, held)))
 
 
+def days_read(fleet: Fleet) -> Bools:
+    """Home × day: whether it has any reading."""
+    return np.concatenate([~np.isnan(block.kwh).all(2) for block in blocks(fleet)])
+
+
 def load(fleet: Fleet) -> Readings:
     """A whole fleet in memory."""
     return fleet if isinstance(fleet, Readings) else join(blocks(fleet), len(fleet.ids))
@@ -195,6 +213,10 @@ class Truth:
         if self.runs is None or self.runs_known is None:
             return Truth(self.labels[rows])
         return Truth(self.labels[rows], self.runs[rows], self.runs_known[rows])
+
+    def has_runs(self) -> Bools:
+        """Whether the appliance is known to run at all in each home."""
+        return np.zeros(len(self.labels), bool) if self.runs is None else np.asarray(self.runs.any((1, 2)))
 
     def known(self, question: str) -> Ints:
         """The homes whose answer to `detect` or `locate` is known."""

@@ -68,7 +68,7 @@ class Grid:
             self._finish(number, rows)
 
     def rows(self, spec: str, secret: str | None) -> list[Row]:
-        """Of one defense and one secret. On a GPU their batches hold other defenses too, whose rows are kept."""
+        """Of one defense and one secret. On a GPU their batches hold others too, whose rows are kept."""
         rows = []
         for number, batch in enumerate(self.batches):
             if any((cell.defense.spec, cell.secret) == (spec, secret) for cell in batch):
@@ -76,7 +76,7 @@ class Grid:
                     progress = self.bar(f"{batch[0].attack.name} against {batch[0].defense.name}")
                     self._finish(number, play_batch(self.study, self.options, batch, progress))
                     progress(1)
-                rows += [row for row in self.done[number] if row["defense"] == spec]
+                rows += [row for row in self.done[number] if (row["defense"], row["secret"]) == (spec, secret)]
         return rows
 
     def _finish(self, number: int, rows: list[Row]) -> None:

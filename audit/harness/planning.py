@@ -66,19 +66,15 @@ def _trial_error(study: Study, defense: Defense) -> BaseException | None:
 
 
 def batches(study: Study, options: RunOptions, cells: Sequence[Cell]) -> list[list[Cell]]:
-    """Cells that can share a fit, and on a GPU those that train faster together."""
-    specs = list(dict.fromkeys(cell.defense.spec for cell in cells))
-    at_once = max(1, MAX_BATCH_CELLS // study.plain.readings.kwh.size)
+    """Cells that can share a fit, and on a GPU those that train faster together, whatever their secret and defense."""
+    homes = study.plain.readings
+    at_once = max(1, MAX_BATCH_CELLS // (len(homes.ids) * homes.days * homes.slots))
+    releases = list(dict.fromkeys((cell.secret, cell.defense.spec) for cell in cells if cell.secret))
     grouped: dict[tuple[object, ...], list[Cell]] = {}
     for cell in cells:
-        together = options.device == "cuda" and getattr(cell.attack, "trains_together", False)
-        part = specs.index(cell.defense.spec) // (at_once if together else 1)
-        key = (
-            cell.game,
-            getattr(cell.attack, "training_key", cell.attack.spec),
-            cell.secret,
-            cell.repeat,
-            part,
-        )
+        part: object = (cell.secret, cell.defense.spec)
+        if cell.secret and options.device == "cuda" and getattr(cell.attack, "trains_together", False):
+            part = releases.index((cell.secret, cell.defense.spec)) // at_once
+        key = cell.game, getattr(cell.attack, "training_key", cell.attack.spec), cell.repeat, part
         grouped.setdefault(key, []).append(cell)
     return list(grouped.values())

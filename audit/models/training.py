@@ -10,7 +10,7 @@ import numpy as np
 from audit.contracts import Attack, Defense
 from audit.contracts.model_file import ModelFile
 from audit.data.files import check_outputs, whole_files
-from audit.data.readings import Readings
+from audit.data.readings import MINUTES_PER_DAY, Fleet, load
 from audit.data.seeds import generator, secure_generator
 from audit.errors import AuditError, NotApplicable
 from audit.models.options import TrainOptions
@@ -78,7 +78,7 @@ def train(**given: Any) -> ModelFile:
         secret=str(case.secret),
         questions=questions,
         interval_minutes=release.readings.interval_minutes,
-        run_interval_minutes=case.readings.interval_minutes,
+        run_interval_minutes=MINUTES_PER_DAY // case.readings.slots,
         confidential=inherited or (bool(options.data) and not private),
         guarantee=guarantee,
     )
@@ -116,10 +116,10 @@ def _private_release(options: TrainOptions, attack: Attack, defense: Defense) ->
     case = private_case(options, question)
     if options.labels is None and options.runs is None:
         log.info(_PLANTED, case.secret)
-    return Release(defense, case, case.readings, np.arange(len(case.rows))), [question]
+    return Release(defense, case, load(case.readings), np.arange(len(case.rows))), [question]
 
 
-def _enter(model: ModelFile, homes: Readings, out: Path, account: Path) -> None:
+def _enter(model: ModelFile, homes: Fleet, out: Path, account: Path) -> None:
     assert model.guarantee
     with ledger_at(account) as ledger:
         places = ledger.admit(homes.ids)
@@ -177,11 +177,11 @@ def _learnable(attack: Attack, case: Case) -> list[str]:
     """An attack that only has labels to learn from still locates as well as it can, but not the other way round."""
     if not attack.needs_truth:
         return list(attack.questions)
-    labels, runs = case.truth.labels, case.truth.runs
+    labels = case.truth.labels
     if "detect" in attack.questions and min((labels == 1).sum(), (labels == 0).sum()) >= 2:
         return list(attack.questions)
     if "locate" not in attack.questions:
         raise AuditError(f"{attack.name} needs at least two homes with the secret and two without: give --labels.")
-    if runs is None or not runs.any():
+    if not case.truth.has_runs().any():
         raise AuditError(f"{attack.name} needs the true run times of some homes: give --runs.")
     return ["locate"]

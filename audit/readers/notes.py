@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from audit.data.readings import MINUTES_PER_DAY
+from audit.data.spill import SpilledFleet
 from audit.readers.assembly.quality import Tally
 from audit.readers.records import Store
-from audit.readers.spill import SpilledFleet
 
 _COUNT_NOTES = {
     "skipped_files": "Files without readings, passed over: {count}.",

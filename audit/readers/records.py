@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY
+from audit.data.spill import SpillBuffer
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.clocks import Clock, zone_named
 from audit.readers.refusals import TrialOver
-from audit.readers.spill import SpillBuffer
 from audit.readers.stamps import minutes_of
 from audit.readers.vocabulary import Meaning
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY, Readings, blocks
+from audit.data.spill import SpilledFleet
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.assembly.blocks import assemble, assemble_public
@@ -24,7 +25,6 @@ from audit.readers.grids import Grid, csv_grid, frame_grid, sheet_grids
 from audit.readers.notes import notes
 from audit.readers.records import Channel, Records, Store
 from audit.readers.refusals import NoReadings, TrialOver, Unclear, naming
-from audit.readers.spill import SpilledFleet
 from audit.readers.stamps import minutes_of
 from audit.readers.tables import TableReader
 from audit.readers.tables.preamble import Preamble

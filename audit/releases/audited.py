@@ -10,6 +10,7 @@ import numpy as np
 from audit.contracts import Defense, Knowledge, NoNoise
 from audit.data.readings import Fleet, Ints, Readings, Subset, numbered
 from audit.data.seeds import generator
+from audit.data.spill import is_small
 from audit.releases.blocks import Block, draw_groups, release_in_memory
 from audit.releases.outside import OutsideRelease
 from audit.study.splits import grouping_order
@@ -26,6 +27,11 @@ class Release:
     row_of_home: Ints  # for each home of the case; empty if the rows are detached
     group_sizes: Ints | None = None  # for each row, if the rows are sums
     row_of_member: Ints | None = None  # for each home of the whole fleet, if the rows are sums; -1 if in none of these
+
+    def rows_of(self, homes: Ints) -> tuple[Readings, Ints]:
+        """The rows that hold these homes, in the release's order, which says nothing; and each home's place there."""
+        rows, places = np.unique(self.row_of_home[homes], return_inverse=True)
+        return self.readings.take(rows), places
 
     def knowledge(
         self, train: Ints, rng: np.random.Generator, device: str, progress: Callable[[float], None]
@@ -58,10 +64,18 @@ def release_of(study: Study, case: Case, defense: Defense, repeat: int = 0) -> R
     return latest[key]
 
 
+def make_room(study: Study) -> None:
+    """Let go of a large release, before work that holds others."""
+    if not is_small(study.plain.readings):
+        _LATEST.pop(study, None)
+
+
 def groups_of(study: Study, case: Case, defense: Defense) -> Ints | None:
     """The group of each home of the whole fleet, if the defense sums."""
+    if defense.kind != "sums":
+        return None
     if isinstance(defense, OutsideRelease):
-        return defense.row_of_home if defense.kind == "sums" else None
+        return defense.row_of_home
     return draw_groups(defense, grouping_order(case, study.folds, study.seed), study.columns)
 
 
@@ -75,7 +89,7 @@ def shuffled(
 
 
 def make_release(
-    study: Study, case: Case, defense: Defense, repeat: int = 0, draw: int = 0, groups: Ints | None = None
+    study: Study, case: Case, defense: Defense, repeat: int = 0, draw: object = 0, groups: Ints | None = None
 ) -> Release:
     """A fresh release. Sums are built from the whole fleet, for every group that holds a home under audit."""
     rng = generator(study.seed, "shuffle", defense.spec, case.secret)

@@ -7,7 +7,7 @@ real day than that day's own readings lie to each other, and no other home has a
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from audit.data.readings import Floats, Ints, Readings
+from audit.data.readings import Fleet, Floats, Ints, Readings, block_rows
 from audit.scoring.rows import Few
 
 CELLS = 24  # in a stretch at least, so that coarse readings take several days
@@ -23,7 +23,7 @@ NEIGHBOURS = 6
 BATCH = 10_000
 
 
-def copied_homes(real: Readings, release: Readings, rng: np.random.Generator) -> Ints:
+def copied_homes(real: Fleet, release: Readings, rng: np.random.Generator) -> Ints:
     """The homes of which the release holds a copied stretch."""
     from scipy.spatial import KDTree
 
@@ -31,10 +31,9 @@ def copied_homes(real: Readings, release: Readings, rng: np.random.Generator) ->
     cells = min(max(slots, CELLS), real.days * slots, release.days * slots)
     if cells < MIN_CELLS or not len(release):
         return np.empty(0, int)
-    known, home = _stretches(real.resampled(slots), cells, slots, MAX_REAL, rng)
+    known, home = _stretches(real, slots, cells, slots, MAX_REAL, rng)
     # From midnight, and from any hour, for a release whose days or clock were shifted.
-    released = release.resampled(slots)
-    shown = np.concatenate([_stretches(released, cells, stride, MAX_RELEASED, rng)[0] for stride in (slots, 1)])
+    shown = np.concatenate([_stretches(release, slots, cells, stride, MAX_RELEASED, rng)[0] for stride in (slots, 1)])
     if not len(known) or not len(shown):
         return np.empty(0, int)
     reach = min(NEARNESS, CHANCE ** (1 / cells)) * np.median(np.abs(np.diff(known)), 1)
@@ -53,25 +52,33 @@ def copied_homes(real: Readings, release: Readings, rng: np.random.Generator) ->
     return np.unique(np.concatenate(copied))
 
 
-def copies_found(real: Readings, release: Readings, rng: np.random.Generator) -> Few:
+def copies_found(real: Fleet, release: Readings, rng: np.random.Generator) -> Few:
     """The same as a finding. One copy is a leak."""
     found = len(copied_homes(real, release, rng))
     text = "no copy of a real day was found in the release"
     if found:
-        text = f"real days of at least {found:,} of {len(real):,} homes are copied into the release"
-    return Few(text=text, whom="copied", homes=len(real), found=found, p_value=float(not found), leaks=bool(found))
+        text = f"real days of at least {found:,} of {len(real.ids):,} homes are copied into the release"
+    return Few(text=text, whom="copied", homes=len(real.ids), found=found, p_value=float(not found), leaks=bool(found))
 
 
-def _stretches(readings: Readings, cells: int, stride: int, most: int, rng: np.random.Generator) -> tuple[Floats, Ints]:
+def _stretches(
+    fleet: Fleet, slots: int, cells: int, stride: int, most: int, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
     """Stretch × cell on a logarithmic scale, and each one's row. Only whole and varied ones are kept."""
-    windows = sliding_window_view(readings.kwh.reshape(len(readings), -1), cells, 1)[:, ::stride]
-    count = windows.shape[0] * windows.shape[1]
-    rows, starts = np.divmod(np.sort(rng.choice(count, min(count, most), replace=False)), windows.shape[1])
-    kwh = windows[rows, starts]
-    ordered_wh = np.sort(np.rint(1000 * kwh))
-    values = 1 + np.count_nonzero(ordered_wh[:, 1:] != ordered_wh[:, :-1], 1)
-    kept = np.isfinite(kwh).all(1) & (values >= MIN_VALUES)
-    return np.arcsinh(kwh[kept] / np.float32(SMALL_KW * readings.interval_hours)), rows[kept]
+    each_row = (fleet.days * slots - cells) // stride + 1
+    count = len(fleet.ids) * each_row
+    rows, starts = np.divmod(np.sort(rng.choice(count, min(count, most), replace=False)), each_row)
+    stretches, kept_rows = [], []
+    for block in block_rows(fleet):
+        readings, chosen = fleet.take(block).resampled(slots), slice(*np.searchsorted(rows, [block[0], block[-1] + 1]))
+        windows = sliding_window_view(readings.kwh.reshape(len(block), -1), cells, 1)[:, ::stride]
+        kwh = windows[rows[chosen] - block[0], starts[chosen]]
+        ordered_wh = np.sort(np.rint(1000 * kwh))
+        values = 1 + np.count_nonzero(ordered_wh[:, 1:] != ordered_wh[:, :-1], 1)
+        kept = np.isfinite(kwh).all(1) & (values >= MIN_VALUES)
+        stretches.append(np.arcsinh(kwh[kept] / np.float32(SMALL_KW * readings.interval_hours)))
+        kept_rows.append(rows[chosen][kept])
+    return np.concatenate(stretches), np.concatenate(kept_rows)
 
 
 def _outline(stretches: Floats) -> Floats:

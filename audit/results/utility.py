@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Defense, NoNoise
-from audit.data.readings import Fleet, Floats, Ints, Subset, blocks, homes_per_block
+from audit.data.readings import Fleet, Floats, Ints, Subset, blocks, days_read, homes_per_block
 from audit.releases.audited import Release, release_of
 from audit.releases.blocks import group_rule
 from audit.scoring.utility import likeness, published
@@ -54,11 +54,11 @@ class Utility:
             return likeness.detached_utility(self.case.readings, release.readings) | {"group_rule": None}
         rule = {"group_rule": None if members is None else group_rule(defense, self._fleet, members)}
         # A figure of the published values owes nothing to homes that are withheld, so they are no cover.
-        shown = np.asarray(~np.isnan(release.readings.kwh).all((1, 2)))
+        shown = np.asarray(days_read(release.readings).any(1))
         energies = self._energies_kwh * shown[release.row_of_home]
         if np.count_nonzero(energies) < MIN_HOMES:
             return self.unknown(TOO_FEW) | rule
-        if np.isinf(release.readings.kwh).any():
+        if any(np.isinf(block.kwh).any() for block in blocks(release.readings)):
             return self.unknown("the release holds values that are not finite") | rule
         if members is None:
             measures = self._of_series(release, energies)
@@ -103,7 +103,7 @@ class Utility:
 
     @property
     def _fleet(self) -> Fleet:
-        """Every home, from memory if they are all there."""
+        """Every home, from the sample if they are all in it."""
         return self.case.readings if len(self.case.rows) == len(self.case.fleet.ids) else self.case.fleet
 
     @cached_property

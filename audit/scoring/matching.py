@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from audit.contracts.compiled import compiled
+from audit.contracts.identify import Points
 from audit.data.readings import Floats, Ints
 
 BLOCK_PAIRS = 8_000_000
@@ -25,24 +26,24 @@ class Credits:
     one_to_one: Floats
 
 
-def match(known: Floats, released: Floats, true_rows: Ints, device: str = "cpu") -> Credits:
+def match(known: Points, released: Floats, true_rows: Ints, device: str = "cpu") -> Credits:
     """Nearest neighbours, and the best one-to-one matching within each row's shortlist of nearest homes."""
-    dtype = np.float64 if known.shape[1] <= DOUBLE_PRECISION_UP_TO else np.float32
-    known, released = np.asarray(known, dtype), np.asarray(released, dtype)
-    known_norms, released_norms = (np.einsum("ij,ij->i", each, each) for each in (known, released))
-    if not (np.isfinite(known_norms).all() and np.isfinite(released_norms).all()):
-        raise ValueError("The attack gave coordinates that are not finite.")
+    dtype = np.float64 if released.shape[1] <= DOUBLE_PRECISION_UP_TO else np.float32
+    released = np.asarray(released, dtype)
+    released_norms = _squared_lengths(released)
 
     length = min(len(known), SHORTLIST, 4 + MAX_SHORTLISTED_PAIRS // len(released))
     short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
     own, closer, tied = np.empty((3, len(known)))
-    step = max(1, BLOCK_PAIRS // len(released))
+    step = max(1, BLOCK_PAIRS // max(len(released), released.shape[1] // 2))
     products = _products_with(released, device)
     for start in range(0, len(known), step):
         block = slice(start, start + step)
-        distances = products(-2 * known[block])
+        points: Floats = np.asarray(known[block], dtype)
+        known_norms = _squared_lengths(points)
+        distances = products(-2 * points)
         distances += released_norms
-        distances += known_norms[block, None]
+        distances += known_norms[:, None]
         to_own = np.take_along_axis(distances, true_rows[block, None], 1)
         own[block] = to_own[:, 0]
         closer[block], tied[block] = np.count_nonzero(distances < to_own, 1), np.count_nonzero(distances == to_own, 1)
@@ -50,6 +51,13 @@ def match(known: Floats, released: Floats, true_rows: Ints, device: str = "cpu")
 
     matched = _matched_distances(short_homes, short_distances, len(known))
     return Credits((closer == 0) / tied, ((5 - closer) / tied).clip(0, 1), (matched == own) / tied)
+
+
+def _squared_lengths(points: Floats) -> Floats:
+    lengths: Floats = np.einsum("ij,ij->i", points, points)
+    if not np.isfinite(lengths).all():
+        raise ValueError("The attack gave coordinates that are not finite.")
+    return lengths
 
 
 def _products_with(released: Floats, device: str) -> Callable[[Floats], Floats]:

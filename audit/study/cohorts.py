@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from audit.data.readings import Bools, Floats, Ints, Readings
+from audit.data.readings import Bools, Floats, Ints
 
 MIN_FIT = 0.6  # days that a home's span shares with a period, over the days that either has
 MAX_COHORTS = 12
 MAX_TRIED = 200  # spans, for each new period
 
 
-def cohorts(readings: Readings) -> list[tuple[range, Bools]]:
-    """Periods as ranges of days, the whole one first, each with the homes that it fits best."""
-    present = np.count_nonzero(~np.isnan(readings.kwh), 2) > 0
-    starts, stops = present.argmax(1), readings.days - present[:, ::-1].argmax(1)
-    periods = [range(readings.days)]
+def cohorts(present: Bools) -> list[tuple[range, Bools]]:
+    """Periods as ranges of days, the whole one first, each with the homes that it fits best.
+
+    `present` tells, as home × day, where there are readings.
+    """
+    days = present.shape[1]
+    starts, stops = present.argmax(1), days - present[:, ::-1].argmax(1)
+    periods = [range(days)]
     fits = [_fit(periods[0], starts, stops)]
     while len(periods) < MAX_COHORTS and (left := np.flatnonzero(np.max(fits, 0) < MIN_FIT)).size:
         tried = [range(starts[home], stops[home]) for home in left[:: 1 + len(left) // MAX_TRIED]]

@@ -36,8 +36,8 @@ def study_digests(fleet: Fleet, rows: Ints, truths: Mapping[str, Truth], given_r
     digest.update(rows.astype(np.int64).data)
     for truth in truths.values():
         digest.update(truth.labels.tobytes())
-        if given_runs and truth.runs is not None:
-            digest.update(np.packbits(truth.runs).data)
+        if given_runs and (runs := truth.take(np.arange(len(rows))).runs) is not None:  # of a copy, to stay packed
+            digest.update(np.packbits(runs).data)
     return Digests(digest.hexdigest()[:16], of_readings)
 
 

@@ -1,20 +1,22 @@
 """From options to a study: homes that are simulated, or read and then labelled or planted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Ints, Readings, Subset, Truth, load
+from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Ints, Readings, Subset, Truth, block_rows, blocks, load
 from audit.data.seeds import generator
+from audit.data.spill import is_small, stored
 from audit.errors import AuditError
 from audit.options import DataOptions
-from audit.simulator.fleets import FIRST_DAY, Planted, Simulation
+from audit.simulator.fleets import FIRST_DAY, Planted, Simulation, Synthetic
 from audit.simulator.secrets import SECRETS
 from audit.study.few import choose_the_few
 from audit.study.labels import check_classes, secret_columns
+from audit.study.packed import PackedTruth
 from audit.study.study import Case, Study
 
-# Readings that a run holds at once, 1 GB. It is fixed so that the sample does not depend on the machine.
+# Readings of the homes that a run audits, 1 GB. It is fixed so that the sample does not depend on the machine.
 MAX_SAMPLE_CELLS = 250_000_000
 SIMULATED_HOUSEHOLDS = 300
 SIMULATED_DAYS = 396
@@ -47,7 +49,7 @@ def prepare_study(options: DataOptions, group_columns: Sequence[str] = ()) -> St
         raise AuditError("--labels and --runs describe the homes of --data, which is missing.")
     fleet = simulation(options)
     rows, few = _sample(fleet, None, np.ones(len(fleet.ids), bool), options.seed)
-    readings, truths = fleet.take_with_truth(rows)
+    readings, truths = _made(fleet, rows)
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
     return Study(
         _plain(fleet, rows, readings),
@@ -74,13 +76,13 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
     labelled = np.isfinite([np.full(len(fleet.ids), np.nan), *labels.values()]).sum(0) > 0
 
     rows, few = _sample(fleet, options.households, labelled, options.seed)
-    readings = load(fleet if len(rows) == len(fleet.ids) else Subset(fleet, rows))
-    usable = np.flatnonzero(np.count_nonzero(~np.isnan(readings.kwh), (1, 2)) >= fleet.slots)
+    counts = [np.count_nonzero(~np.isnan(block.kwh), (1, 2)) for block in blocks(Subset(fleet, rows))]
+    usable = np.flatnonzero(np.concatenate(counts) >= fleet.slots)
     left_out = _left_out(fleet, rows, len(rows) - len(usable))
     if not usable.size:
         raise AuditError("No home has a day of readings in this period.")
-    if len(usable) < len(rows):
-        rows, readings = rows[usable], readings.take(usable)
+    rows = rows[usable]
+    readings = load(sample) if is_small(sample := Subset(fleet, rows)) else sample
 
     truths = {secret: Truth(values[rows]) for secret, values in labels.items()}
     for secret, truth in truths.items():
@@ -91,14 +93,30 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
         secret = next(iter(truths or options.secrets), "pool")
         runs, named = read_runs(options.runs, fleet, rows, options, quality)
         answers = truths[secret].labels if truths else np.where(runs.any((1, 2)), 1, np.nan).astype(np.float32)
-        truths[secret] = Truth(answers, runs, named | (answers == 0))
+        truths[secret] = PackedTruth.of(answers, runs, named | (answers == 0))
     cases = {secret: Case(secret, fleet, rows, readings, truth) for secret, truth in truths.items()}
     for secret in () if truths else plantable(options):
         planted = Planted(fleet, secret, share=options.share, seed=options.seed)
-        with_secret, planted_truths = planted.take_with_truth(rows)
+        with_secret, planted_truths = _made(planted, rows)
         cases[secret] = Case(secret, planted, rows, with_secret, planted_truths[secret])
     plain, truth_kind = _plain(fleet, rows, readings), "labelled" if truths else "planted"
     return Study(plain, cases, truth_kind, options.seed, options.folds, few, columns, left_out, quality)
+
+
+def _made(fleet: Synthetic, rows: Ints) -> tuple[Fleet, dict[str, PackedTruth]]:
+    """These homes and the truth about each secret, made once and block by block."""
+    sample = Subset(fleet, rows)
+    truths: dict[str, list[PackedTruth]] = {secret: [] for secret in fleet.owners}
+
+    def parts() -> Iterator[Readings]:
+        for block in block_rows(sample):
+            readings, own = fleet.take_with_truth(rows[block])
+            for secret, truth in own.items():
+                assert truth.runs is not None and truth.runs_known is not None
+                truths[secret].append(PackedTruth.of(truth.labels, truth.runs, truth.runs_known))
+            yield readings
+
+    return stored(sample, parts()), {secret: PackedTruth.joined(each) for secret, each in truths.items()}
 
 
 def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]:
@@ -106,7 +124,7 @@ def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]
     return {reason: count for reason, count in counts.items() if count}
 
 
-def _plain(fleet: Fleet, rows: Ints, readings: Readings) -> Case:
+def _plain(fleet: Fleet, rows: Ints, readings: Fleet) -> Case:
     return Case(None, fleet, rows, readings, Truth(np.full(len(rows), np.nan, np.float32)))
 
 

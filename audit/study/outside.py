@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.signal import correlate, correlation_lags
 
-from audit.data.readings import Bools, Fleet, Floats, Ints, Readings, Subset, Truth, block_rows, blocks, load, stacked
+from audit.data.readings import (
+    Bools,
+    Fleet,
+    Floats,
+    Ints,
+    Readings,
+    Subset,
+    Truth,
+    block_rows,
+    days_read,
+    load,
+    stacked,
+)
 from audit.data.seeds import generator
 from audit.errors import AuditError
 from audit.hints import FileOptions, Hints
@@ -26,8 +38,8 @@ log = logging.getLogger("audit")
 def with_outside_release(study: Study, options: RunOptions) -> tuple[Study, OutsideRelease]:
     """The file as a defense, and the study of the homes and days that a key lets attacks be scored on."""
     fleet = _opened(options.release, options, "--release")
-    present = np.concatenate([~np.isnan(block.kwh).all(2) for block in blocks(fleet)])
-    members, real_ids = study.plain.readings, study.plain.fleet.ids
+    present = days_read(fleet)
+    members, real_ids = load(study.plain.readings), study.plain.fleet.ids
     rows, holdout, keyed = _compact(fleet, present, options.seed), _holdout(study, options), None
     # Nothing was planted into the homes that the file was made from.
     study = replace(study, cases=study.cases if study.truth_kind == "labelled" and options.key is not None else {})
@@ -102,7 +114,7 @@ def _keyed(study: Study, fleet: Fleet, present: Bools, key: tuple[Ints, Ints]) -
         raise AuditError("The rows of --release that --key names hold no readings.")
     released = load(Subset(fleet, kept, int(covered[0]), int(covered[-1]) + 1))
 
-    offset = _day_offset(study.plain.readings, released)
+    offset = _day_offset(load(study.plain.readings), released)
     start, stop = max(0, offset), min(study.plain.readings.days, offset + released.days)
     study = _restricted(study, homes, start, stop)
     released = replace(released.between(start - offset, stop - offset), first_day=study.plain.readings.first_day)
@@ -133,13 +145,13 @@ def _departures(readings: Readings) -> Floats:
 
 def _restricted(study: Study, homes: Ints, start_day: int, stop_day: int) -> Study:
     whole = study.plain.readings
-    readings, rows = whole.between(start_day, stop_day).take(homes), np.arange(len(homes))
+    readings, rows = load(Subset(whole, homes, start_day, stop_day)), np.arange(len(homes))
 
     def case(old: Case) -> Case:
         truth: Truth = old.truth.take(homes)
         runs = None if truth.runs is None else truth.runs[:, start_day:stop_day]
-        return Case(old.secret, readings, rows, readings, replace(truth, runs=runs))
+        return Case(old.secret, readings, rows, readings, Truth(truth.labels, runs, truth.runs_known))
 
-    unnamed = {"not in the key": len(whole) - len(homes)} if len(homes) < len(whole) else {}
+    unnamed = {"not in the key": len(whole.ids) - len(homes)} if len(homes) < len(whole.ids) else {}
     cases = {secret: case(each) for secret, each in study.cases.items()}
     return replace(study, plain=case(study.plain), cases=cases, chosen_few=None, left_out=study.left_out | unnamed)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from audit.data.readings import Fleet, Ids, Ints, Readings, Truth
+from audit.data.readings import MINUTES_PER_DAY, Bools, Fleet, Ids, Ints, Truth, blocks, days_read, load
 from audit.study.few import choose_the_few
 from audit.study.fingerprint import Digests, study_digests
 
@@ -18,7 +18,7 @@ class Case:
     secret: str | None
     fleet: Fleet  # every home, since sums are built from all of them
     rows: Ints  # the homes of the fleet that are scored
-    readings: Readings  # of those homes
+    readings: Fleet  # of those homes; on disk if they are many
     truth: Truth
 
 
@@ -49,33 +49,46 @@ class Study:
             return choose_the_few(self.plain.readings, len(rows))
         return {name: np.searchsorted(rows, each[np.isin(each, rows)]) for name, each in self.chosen_few.items()}
 
+    @cached_property
+    def days_read(self) -> Bools:
+        """Home × day: whether it has any reading."""
+        return days_read(self.plain.readings)
+
+    @cached_property
+    def missing_share(self) -> float:
+        readings = self.plain.readings
+        missing = sum(np.count_nonzero(np.isnan(block.kwh)) for block in blocks(readings))
+        return float(missing / (len(readings.ids) * readings.days * readings.slots))
+
     def case(self, secret: str | None) -> Case:
         return self.plain if secret is None else self.cases[secret]
 
     def portable(self) -> "Study":
-        """For a worker: real homes beyond the sample, which may lie in a file here, are left behind."""
-        if self.truth_kind == "simulated":
-            return self
+        """For a worker, which cannot read this machine's files. Real homes beyond the sample are left behind."""
+        simulated = self.truth_kind == "simulated"
+        loaded = {each: load(each) for each in {case.readings for case in (self.plain, *self.cases.values())}}
 
         def alone(case: Case) -> Case:
-            return replace(case, fleet=case.readings, rows=np.arange(len(case.rows)))
+            case = replace(case, readings=loaded[case.readings])
+            return case if simulated else replace(case, fleet=case.readings, rows=np.arange(len(case.rows)))
 
         cases = {secret: alone(case) for secret, case in self.cases.items()}
         columns = {name: values[self.plain.rows] for name, values in self.columns.items()}
-        return replace(self, plain=alone(self.plain), cases=cases, columns=columns, chosen_few=self.few)
+        few = self.chosen_few if simulated else self.few
+        return replace(self, plain=alone(self.plain), cases=cases, columns=columns, chosen_few=few)
 
     def facts(self) -> dict[str, Any]:
         """The `data` part of the record."""
         readings = self.plain.readings
         return {
-            "households": len(readings),
+            "households": len(readings.ids),
             "days": readings.days,
-            "interval_minutes": readings.interval_minutes,
+            "interval_minutes": MINUTES_PER_DAY // readings.slots,
             "truth": self.truth_kind,
             "first_day": readings.first_day.isoformat(),
             "population": len(self.plain.fleet.ids),
             "left_out": self.left_out,
-            "missing_share": round(float(np.isnan(readings.kwh).mean()), 4),
+            "missing_share": round(self.missing_share, 4),
             "secrets": {
                 secret: {
                     "yes": int((case.truth.labels == 1).sum()),

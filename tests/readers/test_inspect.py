@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import audit
+from audit.data import spill
 from audit.data.readings import Readings, blocks
 from audit.data.writers import write_readings
 from audit.hints import FileOptions
-from audit.readers import open_fleet, spill
+from audit.readers import open_fleet
 
 
 @pytest.fixture

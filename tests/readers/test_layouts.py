@@ -8,8 +8,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from audit.data import spill
 from audit.data.readings import Readings
-from audit.readers import documents, grids, inspect, read, records, spill
+from audit.readers import documents, grids, inspect, read, records
 
 HALF_HOUR = timedelta(minutes=30)
 POINT = "AT0010000000000000001000000004711"

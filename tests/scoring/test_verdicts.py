@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -81,11 +79,7 @@ def test_a_defenses_verdict(rows, skipped, whole_panel, verdict):
 
 
 def redrawn(labels, scores_of_draw):
-    def release(draw):
-        return SimpleNamespace(readings=SimpleNamespace(kwh=scores_of_draw(draw)))
-
-    homes = np.arange(len(labels))
-    return exposed_over_draws(labels, scores_of_draw(0), homes, release(0), release, lambda each: each.readings.kwh, 0)
+    return exposed_over_draws(labels, scores_of_draw(0), np.arange(len(labels)), scores_of_draw, 0)
 
 
 def test_fresh_noise_decides_what_one_draw_cannot_and_hides_no_exposed_home():
@@ -97,4 +91,4 @@ def test_fresh_noise_decides_what_one_draw_cannot_and_hides_no_exposed_home():
     hidden = redrawn(labels, noise)
     assert hidden["high"] - hidden["value"] < 0.004 and hidden["high"] < LIMITS.exposed
     assert redrawn(labels, lambda draw: noise(draw) + labels * (np.arange(6000) < 180))["low"] > LIMITS.exposed
-    assert redrawn(labels, lambda draw: noise(0)) is None
+    assert redrawn(labels, lambda draw: None if draw else noise(0)) is None

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from attacks.arrays.lazy import LazyRows
 from attacks.member.presence import views
 from attacks.member.presence.clue import Measures
 from attacks.member.presence.inquiry import Built, inquire
@@ -30,10 +31,10 @@ class Presence(PresenceAttack):
     def fit(self, knowledge: ReleaseKnowledge) -> Self:
         candidates = knowledge.candidates
         self.knowledge_, self.seed_ = knowledge, int(knowledge.rng.integers(2**63))
-        largest = np.argsort(views.in_blocks(_size, candidates.kwh))[-LARGEST_HOMES:]
-        rivals = int(np.clip(RIVAL_READINGS // candidates.kwh[0].size, MIN_RIVALS, MAX_RIVALS))
+        largest = np.argsort(LazyRows.of_fleet(candidates, _size)[:])[-LARGEST_HOMES:]
+        rivals = int(np.clip(RIVAL_READINGS // (candidates.days * candidates.slots), MIN_RIVALS, MAX_RIVALS))
         self.rivals_, self.rehearsed_ = (
-            np.union1d(views.spread(len(candidates), count), largest) for count in (rivals, REHEARSED_HOMES)
+            np.union1d(views.spread(len(candidates.ids), count), largest) for count in (rivals, REHEARSED_HOMES)
         )
         self.lenses_: list[Lens] = []
         self.built_: Built = {}
@@ -52,7 +53,7 @@ class Presence(PresenceAttack):
 
     def _rehearse(self, release_of: Callable[[Ints], Readings]) -> None:
         """Release random halves and their other halves, and learn what tells a home that is in from one out."""
-        homes, targets = len(self.knowledge_.candidates), self.rehearsed_
+        homes, targets = len(self.knowledge_.candidates.ids), self.rehearsed_
         rounds = 1 if homes > REHEARSED_HOMES else 2
         sides = [self.knowledge_.rng.permutation(homes) % 2 == 0 for _ in range(rounds)]
         halves = [half for side in sides for half in (side, ~side)]
@@ -99,7 +100,7 @@ class Presence(PresenceAttack):
         homes, places = np.unique(np.concatenate([targets, self.rehearsed_]), return_inverse=True)
         measures = self._measures(lenses(self.knowledge_, release, np.random.default_rng(self.seed_)), release, homes)
         table = np.column_stack(list(measures.values()))[places]
-        share = self.knowledge_.members / len(self.knowledge_.candidates)
+        share = self.knowledge_.members / len(self.knowledge_.candidates.ids)
         return unrehearsed_scores(table[: len(targets)], table[len(targets) :], share)
 
     def _measures(self, through: Iterable[Lens], release: Readings, targets: Ints) -> Measures:
@@ -107,8 +108,8 @@ class Presence(PresenceAttack):
         return {name: each for inquiry in inquiries for _, measures in inquiry for name, each in measures.items()}
 
 
-def _size(kwh: Floats) -> Floats:
-    return np.abs(np.nan_to_num(kwh, posinf=0, neginf=0)).mean((1, 2))
+def _size(homes: Readings) -> Floats:
+    return np.abs(np.nan_to_num(homes.kwh, posinf=0, neginf=0)).mean((1, 2))
 
 
 def _table(measures: Measures, names: list[str], usual: Iterable[float], homes: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from attacks.arrays.lazy import Rows
 from audit.data.readings import Floats, Ints
 
 # For each target: the higher, the likelier a member. By chance alone, a measure seldom exceeds about 1.
@@ -11,7 +12,7 @@ Measures = dict[str, Floats]
 class Homes(NamedTuple):
     """Some of the candidates."""
 
-    kw: Floats  # home × day × slot, NaN where missing
+    kw: Rows  # home × day × slot, NaN where missing
     numbers: Ints  # among all candidates
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attacks.arrays.digits import angles, noise_step
+from attacks.arrays.lazy import LazyRows, Rows
 from attacks.arrays.whitening import Whitening
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes
@@ -19,9 +20,9 @@ from attacks.member.presence.replay import replay_of
 from attacks.member.presence.smoothing import smoothed_like
 from attacks.member.presence.values import PartOfSum, SingleReadings
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, load
+from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, blocks, load
 
-MAX_KEPT_READINGS = 64_000_000  # of a replay; a larger one is made again for each release
+MAX_KEPT_READINGS = 32_000_000  # of a replay; a larger one is made again for each release
 SAMPLE_READINGS = 2_000_000
 WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
 SMOOTHED_GAIN = 1.25
@@ -66,17 +67,17 @@ class Lens:
     on_trial: bool = False  # whether a clue is kept only if it does about as well in rehearsal as the best before it
     gain: float = 1  # on its measures, which counts only where no rehearsal sets their scale
 
-    def on_candidates(self, rows: Ints, slots: int) -> Floats:
-        return self.on(Subset(self.candidates, rows), slots)
+    def on_candidates(self, rows: Ints, slots: int) -> Rows:
+        return self.on(Subset(self.candidates, rows), slots).held()
 
-    def on(self, fleet: Fleet, slots: int) -> Floats:
+    def on(self, fleet: Fleet, slots: int) -> LazyRows:
         """Home × day × slot, finite or NaN."""
-        rows = np.arange(len(fleet.ids))
-        seen = np.empty((len(rows), fleet.days, slots), np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):  # infinities become gaps
-            for part in views.parts(len(rows), fleet.days * fleet.slots):
-                seen[part] = self.look(fleet.take(rows[part]).resampled(slots))
-        return seen
+
+        def seen(homes: Readings) -> Floats:
+            with np.errstate(over="ignore", invalid="ignore"):  # infinities become gaps
+                return self.look(homes.resampled(slots))
+
+        return LazyRows.of_fleet(fleet, seen)
 
 
 def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Generator) -> Iterator[Lens]:
@@ -86,18 +87,18 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     yield plain
     replay: Fleet | None = replay_of(candidates, knowledge.defense)
     if replay:
-        replay = load(replay) if len(candidates) * replay.days * replay.slots <= MAX_KEPT_READINGS else replay
+        replay = load(replay) if len(candidates.ids) * replay.days * replay.slots <= MAX_KEPT_READINGS else replay
         yield Lens("replayed", replay, _power, ("series", "series shape", "profile", "day loads"), on_trial=True)
     if step := noise_step(knowledge.defense, candidates, release, rng):
         digits = partial(_digits, step)
         yield Lens("digits", candidates, digits, ("series shape", "same instant", "levels", "day shapes"))
         if replay:
             yield Lens("replayed digits", replay, digits, ("series shape",))
-    if np.isnan(candidates.kwh.min()) and np.isnan(release.kwh.min()):
+    if np.isnan(release.kwh.min()) and any(np.isnan(block.kwh.min()) for block in blocks(candidates)):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
     slots = overlap(candidates, release).slots
     true, released = (
-        plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)
+        plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)[:]
         for fleet in (candidates, release)
     )
     if smoothed := smoothed_like(candidates, true, released):
@@ -105,7 +106,7 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     yield from _denoising(candidates, true, released)
 
 
-def _denoising(candidates: Readings, true: Floats, released: Floats) -> Iterator[Lens]:
+def _denoising(candidates: Fleet, true: Floats, released: Floats) -> Iterator[Lens]:
     """For a release with readings that no home has: perhaps its noise spares something. It takes samples in kW."""
     low, high = np.quantile(np.nan_to_num(true), [WILD_SHARE, 1 - WILD_SHARE])
     if np.mean((released < low) | (released > high)) < 3 * WILD_SHARE:

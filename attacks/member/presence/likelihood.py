@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from attacks.arrays.lazy import Rows, in_blocks
 from attacks.arrays.points import mean_present, zero_gaps
 from attacks.member.presence.clue import Clue, Homes, Measures
 from attacks.member.presence.nearness import RESOLUTION, rival_distances
 from attacks.member.presence.search import Pool, squares
-from attacks.member.presence.views import View, in_blocks
+from attacks.member.presence.views import View
 from audit.data.readings import Floats, Ints
 
 STANDOUTS = 96
@@ -29,7 +30,7 @@ class NoisyRow(Clue):
         standouts = np.sort(np.argsort(self.rivals.lengths)[-STANDOUTS:])
         self.standouts = Pool(self.rivals.points[standouts], rivals.numbers[standouts])
 
-    def _points(self, kw: Floats) -> Floats:
+    def _points(self, kw: Rows) -> Floats:
         return in_blocks(lambda block: zero_gaps(self.view(block) - self.usual), kw)[:, 0]
 
     def measure(self, targets: Homes, released_kw: Floats) -> Measures:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from attacks.arrays.lazy import Rows, in_blocks
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
 from audit.contracts.compiled import compiled
@@ -17,11 +18,11 @@ class ExactMatches(Clue):
     """Adds up, for each row, how rare the readings are that it shares with a home."""
 
     def __init__(self, rivals: Homes, candidates: int) -> None:
-        self.instants = views.spread(rivals.kw[0].size, MAX_INSTANTS)
+        self.instants = views.spread(rivals.kw[:1].size, MAX_INSTANTS)
 
-    def _watts(self, kw: Floats) -> Ints:
+    def _watts(self, kw: Rows) -> Ints:
         """Home × instant."""
-        watts = np.rint(1000 * kw.reshape(len(kw), -1)[:, self.instants])
+        watts = in_blocks(lambda part: np.rint(1000 * part.reshape(len(part), -1)[:, self.instants]), kw)
         return np.where(np.abs(watts) < 2**30, watts, MISSING).astype(np.int32)
 
     def measure(self, targets: Homes, released_kw: Floats) -> Measures:

@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
+from attacks.arrays.lazy import Rows, in_blocks
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
 from attacks.member.presence.search import FAR, Pool, Tree, depth_for, squares
-from attacks.member.presence.views import View, in_blocks, spread
+from attacks.member.presence.views import View, spread
 from audit.data.readings import Floats, Ints
 
 RIVALS_COMPARED = 2
@@ -67,7 +68,7 @@ class SameTime(Clue):
         self.moments = spread(view(rivals.kw[:1]).shape[1], max(MIN_MOMENTS, PAIRS // candidates**2))
         self.rivals = [Pool(points, rivals.numbers) for points in self._points(rivals.kw)]
 
-    def _points(self, kw: Floats) -> Floats:
+    def _points(self, kw: Rows) -> Floats:
         """Moment × home × coordinate."""
         return np.ascontiguousarray(in_blocks(lambda block: self.view(block)[:, self.moments], kw).swapaxes(0, 1))
 

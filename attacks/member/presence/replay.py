@@ -5,7 +5,7 @@ import numpy as np
 from attacks.arrays.points import series
 from attacks.arrays.trials import tried
 from audit.contracts import Defense, NoNoise
-from audit.data.readings import Floats, Ints, Readings
+from audit.data.readings import Fleet, Floats, Ints, Readings
 
 TRIAL_HOMES = 8
 IDLE_DRAWS = 33  # odd, so that their median is one of them, and noise in steps stays in steps
@@ -14,7 +14,7 @@ IDLE_DRAWS = 33  # odd, so that their median is one of them, and noise in steps 
 class Replay:
     """The candidates, each as the defense releases it alone and without noise. It is a `Fleet`."""
 
-    def __init__(self, candidates: Readings, defense: Defense, example: Readings) -> None:
+    def __init__(self, candidates: Fleet, defense: Defense, example: Readings) -> None:
         self.candidates, self.defense, self.ids = candidates, defense, candidates.ids
         self.first_day, self.days, self.slots = example.first_day, example.days, example.slots
         # A defense that draws noise by itself adds the same to every home here. A home that uses nothing shows it.
@@ -38,9 +38,9 @@ class Replay:
         return release.kwh[0]
 
 
-def replay_of(candidates: Readings, defense: Defense | None) -> Replay | None:
+def replay_of(candidates: Fleet, defense: Defense | None) -> Replay | None:
     """None unless the defense works home by home, and does more than add noise and sum up intervals."""
-    trial = np.arange(min(len(candidates), TRIAL_HOMES))
+    trial = np.arange(min(len(candidates.ids), TRIAL_HOMES))
     if defense is None or not _keeps_homes_apart(defense, candidates, trial):
         return None
     example = tried(defense, candidates.take(trial[:1]), NoNoise())
@@ -55,7 +55,7 @@ def replay_of(candidates: Readings, defense: Defense | None) -> Replay | None:
     return None if same else replay
 
 
-def _keeps_homes_apart(defense: Defense, candidates: Readings, trial: Ints) -> bool:
+def _keeps_homes_apart(defense: Defense, candidates: Fleet, trial: Ints) -> bool:
     """Whether changing one home changes no more than one row's worth of the release. A generator changes all of it."""
     changed = candidates.take(trial)
     changed.kwh[0] = 3 * np.nan_to_num(changed.kwh[0]) + 1

@@ -7,7 +7,7 @@ gives it the released days' mean and covariance while moving them least: optimal
 import numpy as np
 
 from attacks.member.presence.views import days_with_readings, without_gaps
-from audit.data.readings import Floats, Ints, Readings
+from audit.data.readings import Fleet, Floats, Ints, Readings
 
 MAX_BANDS = 5
 DAYS_PER_SLOT = 4  # that it takes to tell a covariance
@@ -18,7 +18,7 @@ RIDGE = 1e-6
 class Smoothed:
     """The candidates' days, made as smooth as those of a release. It is a `Fleet`, and learns from day × slot in kW."""
 
-    def __init__(self, candidates: Readings, true: Floats, released: Floats) -> None:
+    def __init__(self, candidates: Fleet, true: Floats, released: Floats) -> None:
         self.candidates, self.ids, self.first_day = candidates, candidates.ids, candidates.first_day
         self.days, self.slots = candidates.days, true.shape[1]
         bands = min(MAX_BANDS, len(released) // (DAYS_PER_SLOT * self.slots))
@@ -38,7 +38,7 @@ class Smoothed:
         return homes.with_kwh(kw * np.float32(homes.interval_hours))
 
 
-def smoothed_like(candidates: Readings, true_kw: Floats, released_kw: Floats) -> Smoothed | None:
+def smoothed_like(candidates: Fleet, true_kw: Floats, released_kw: Floats) -> Smoothed | None:
     """From a sample of each side, as row × day × slot. None if the release is not smooth."""
     slots = true_kw.shape[2]
     true, released = (without_gaps(days_with_readings(kw)).astype(np.float64) for kw in (true_kw, released_kw))

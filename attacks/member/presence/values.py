@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from attacks.arrays.lazy import Rows, in_blocks
 from attacks.arrays.points import zero_gaps
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes, Measures
@@ -25,9 +26,9 @@ class SingleReadings(Clue):
         self.instants = views.spread(view(rivals.kw[:1]).shape[2], MAX_INSTANTS)
         self.numbers, self.rivals = rivals.numbers, np.sort(self._values(rivals.kw))
 
-    def _values(self, kw: Floats) -> Floats:
+    def _values(self, kw: Rows) -> Floats:
         """Instant × home."""
-        return np.ascontiguousarray(views.in_blocks(lambda block: self.view(block)[..., self.instants], kw)[:, 0].T)
+        return np.ascontiguousarray(in_blocks(lambda block: self.view(block)[..., self.instants], kw)[:, 0].T)
 
     def measure(self, targets: Homes, released_kw: Floats) -> Measures:
         known = self._values(targets.kw)
@@ -61,7 +62,7 @@ class PartOfSum(Clue):
 
     def __init__(self, view: views.View, rivals: Homes, candidates: int) -> None:
         self.view, self.max_rows = view, min(MAX_SUMS, candidates // 4 + 1)
-        shares = views.in_blocks(view, rivals.kw)[:, 0]
+        shares = in_blocks(view, rivals.kw)[:, 0]
         self.usual = zero_gaps(shares).mean(0)
         self.regression = Regression(self._unusual(shares))
 
@@ -77,6 +78,6 @@ class PartOfSum(Clue):
         sums = np.where(present.any(0), rows.sum(0, np.float64, where=present), np.nan)[None]
         if len(rows) <= self.max_rows:
             sums = np.vstack([sums, rows])
-        shares = views.in_blocks(lambda kw: self._unusual(np.nan_to_num(self.view(kw)[:, 0])), targets.kw)
+        shares = in_blocks(lambda kw: self._unusual(np.nan_to_num(self.view(kw)[:, 0])), targets.kw)
         scores = self.regression.scores(shares, self._unusual(sums), np.zeros(len(sums))) / CHANCE_SUM
         return {"total": scores[:, 0]} | ({"row": scores[:, 1:].max(1)} if len(sums) > 1 else {})

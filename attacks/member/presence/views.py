@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy.fft import rfft
 
+from attacks.arrays.lazy import parts
 from attacks.arrays.points import quantiles
 from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 View = Callable[[Floats], Floats]
 
-PART_READINGS = 2**17
 MIN_PIECE_READINGS = 7
 MAX_PIECE_READINGS = 96
 MAX_SERIES_READINGS = 6144
@@ -24,20 +24,6 @@ LEVELS = (np.arange(32) + 0.5) / 32
 SORTED_READINGS = 16
 WAVES = 192
 SMALL_KW, LARGE_KW = 0.05, 4.0  # loads are compressed from about here on
-
-
-def parts(homes: int, readings_each: int) -> list[slice]:
-    """Blocks of homes that are small enough for the processor's cache."""
-    size = max(1, PART_READINGS // readings_each)
-    return [slice(start, start + size) for start in range(0, homes, size)]
-
-
-def in_blocks(view: View, kw: Floats) -> Floats:
-    """The view of many homes, with temporaries for only a few."""
-    points = np.empty((len(kw), *view(kw[:1]).shape[1:]), np.float32)
-    for part in parts(len(kw), kw[0].size):
-        points[part] = view(kw[part])
-    return points
 
 
 def spread(count: int, most: int) -> Ints:

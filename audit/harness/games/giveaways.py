@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from audit.contracts import Component, Defense
-from audit.data.readings import Floats, Readings
+from audit.data.readings import Floats, Readings, load
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
 from audit.options import RunOptions
@@ -49,7 +49,7 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
     rows = []
     for cell in cells:
         file = cell.defense if isinstance(cell.defense, OutsideRelease) else None
-        homes, release = (file.members, file.rows) if file else (study.plain.readings,) * 2
+        homes, release = (file.members, file.rows) if file else (load(study.plain.readings),) * 2
         if file and isinstance(cell.attack, RealIds):
             finding = _ids_found(file)
         else:

@@ -8,8 +8,9 @@ import numpy as np
 
 from audit.contracts import Defense
 from audit.contracts.member import SumAttack, SumKnowledge
-from audit.data.readings import Floats, Ints, Readings, Subset, load, numbered, places_in
+from audit.data.readings import Altered, Fleet, Floats, Ints, Subset, blocks, numbered, places_in
 from audit.data.seeds import generator
+from audit.data.spill import stored
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
 from audit.options import RunOptions
@@ -137,10 +138,11 @@ def _scored(scores: Floats, own: Ints, seed: int) -> Scored:
     return scored
 
 
-def _unnamed(case: Case, homes: Ints) -> Readings:
-    in_memory = len(case.rows) == len(case.fleet.ids)
-    readings = load(Subset(case.readings if in_memory else case.fleet, homes))
-    return Readings(readings.kwh, numbered(len(homes), "candidate-"), readings.first_day)
+def _unnamed(case: Case, homes: Ints) -> Fleet:
+    if len(case.rows) == len(case.fleet.ids):
+        return Altered(Subset(case.readings, homes), numbered(len(homes), "candidate-"))
+    named = Altered(Subset(case.fleet, homes), numbered(len(homes), "candidate-"))
+    return stored(named, blocks(named))  # or simulated homes would be made again for each pass
 
 
 def trials(own: Ints) -> tuple[Ints, Ints]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from audit.contracts import Attack, Defense, Knowledge
 from audit.contracts.model_member import ModelKnowledge, ModelMemberAttack
-from audit.data.readings import Bools, Floats, Readings, Subset, Truth, numbered
+from audit.data.readings import Bools, Fleet, Floats, Readings, Subset, Truth, numbered
 from audit.data.seeds import generator
 from audit.errors import AuditError
 from audit.harness.cells import Cell, Progress
@@ -115,7 +115,7 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
     return rows
 
 
-def _canary_test(cell: Cell, options: RunOptions, like: Readings) -> dict[str, Any]:
+def _canary_test(cell: Cell, options: RunOptions, like: Fleet) -> dict[str, Any]:
     """A lower bound on ε. Canaries have made-up truths, so a model can know them only by having seen them."""
     from audit.scoring.epsilon import epsilon_from_canaries  # half a second to import, and every run plans this game
 
@@ -126,7 +126,7 @@ def _canary_test(cell: Cell, options: RunOptions, like: Readings) -> dict[str, A
         coarse = rng.random((CANARIES, -(-like.days // patch_days), -(-like.slots // patch_slots)), np.float32)
         return coarse.repeat(patch_days, 1).repeat(patch_slots, 2)[:, : like.days, : like.slots]
 
-    readings = Readings(3 * patches() ** 3 * like.interval_hours, numbered(CANARIES), like.first_day)
+    readings = Readings(3 * patches() ** 3 * 24 / like.slots, numbered(CANARIES), like.first_day)
     truth = Truth((np.arange(CANARIES) % 2).astype(np.float32), patches() < 0.5, np.ones(CANARIES, bool))
     trainer, included = _Trainer(cell, options, readings, truth), rng.random(CANARIES) < 0.5
     (model,) = trainer.train(included[None], "canaries")

@@ -11,12 +11,12 @@ import numpy as np
 
 from audit.contracts import Defense, PresenceAttack
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Floats, Ints, Readings, Subset, numbered, places_in
+from audit.data.readings import Altered, Floats, Ints, Readings, Subset, numbered, places_in
 from audit.data.seeds import generator
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
 from audit.options import RunOptions
-from audit.releases.audited import release_of, shuffled
+from audit.releases.audited import make_room, release_of, shuffled
 from audit.releases.blocks import release_in_memory
 from audit.releases.copies import copies_found
 from audit.releases.outside import OutsideRelease
@@ -62,12 +62,12 @@ class _Game:
 
     def __init__(self, study: Study, options: RunOptions, cell: Cell) -> None:
         homes = study.plain.readings
-        self.candidates = Readings(homes.kwh.view(), numbered(len(homes), "candidate-"), homes.first_day)
-        self.candidates.kwh.flags.writeable = False
+        self.homes = len(homes.ids)
+        self.candidates = Altered(homes, numbered(self.homes, "candidate-"))
         self.defense, self.halves = cell.defense, (study.seed, "halves", cell.repeat)
         self.seed, self.draws = (study.seed, "presence", cell.defense.spec, cell.repeat), count()
         self.rng = generator(*self.seed, "ties")
-        rng, members = generator(*self.seed, cell.attack.spec), len(self.candidates) // 2
+        rng, members = generator(*self.seed, cell.attack.spec), self.homes // 2
         knowledge = ReleaseKnowledge(self.candidates, members, cell.defense, self.release, rng, options.device)
         self.attack = cell.attack.clone().fit(knowledge)
 
@@ -80,7 +80,7 @@ class _Game:
 
     def both_ways(self, targets: Ints, round_number: int) -> tuple[Floats, Floats]:
         """The targets' scores when their own half is released, and when the other half is."""
-        side = generator(*self.halves, round_number).permutation(len(self.candidates)) % 2 == 0
+        side = generator(*self.halves, round_number).permutation(self.homes) % 2 == 0
         first, second = (_scores(self.attack, self.release(np.flatnonzero(half)), targets) for half in (side, ~side))
         return np.where(side[targets], first, second), np.where(side[targets], second, first)
 
@@ -93,9 +93,10 @@ def _scores(attack: PresenceAttack, release: Readings, targets: Ints) -> Floats:
 
 
 def _play_one(study: Study, options: RunOptions, cell: Cell, progress: Progress) -> Row:
+    make_room(study)
     game = _Game(study, options, cell)
     progress(0.4)
-    homes, few = len(game.candidates), study.few
+    homes, few = game.homes, study.few
     counted = min(homes, MAX_TARGETS)
     sample = generator(study.seed, "targets").permutation(homes)[:counted]
     targets = np.concatenate([sample, np.setdiff1d(np.concatenate(list(few.values())), sample)])

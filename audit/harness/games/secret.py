@@ -13,10 +13,10 @@ from audit.data.seeds import generator
 from audit.errors import AuditError, NotApplicable
 from audit.harness.cells import Cell, Progress
 from audit.harness.games import wrong_kind
-from audit.harness.games.redraws import exposed_over_draws
+from audit.harness.games.redraws import RowsOf, exposed_over_draws, redrawn
 from audit.options import RunOptions
 from audit.plugins.specs import attacks_from
-from audit.releases.audited import Release, groups_of, make_release, preview, release_of
+from audit.releases.audited import Release, groups_of, preview, release_of
 from audit.releases.outside import OutsideRelease
 from audit.results.pictures import found_runs
 from audit.scoring.detect import score_detection
@@ -27,6 +27,7 @@ from audit.study.splits import group_folds, home_folds
 from audit.study.study import Case, Study
 
 BASELINES = ("all-positive", "all-negative", "mean-load", "usual-hours")
+SCORED_BLOCKS = 4  # of homes, that an attack is asked about at once
 
 
 def plan(
@@ -89,7 +90,7 @@ def _lacking_truth(case: Case, question: str, folds: int) -> str | None:
         if not rarer:
             return "detecting needs homes known to have the secret and homes known not to: give --labels"
     else:
-        if case.truth.runs is None or not (rarer := case.truth.runs.any((1, 2)).sum()):
+        if not (rarer := case.truth.has_runs().sum()):
             return "locating needs the true run times: give --runs"
     if len(known) < folds or rarer < 2:
         raise AuditError(
@@ -116,8 +117,9 @@ class Trial:
 
 
 def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Progress) -> list[Row]:
-    case = study.case(cells[0].secret)
-    release = cache(lambda defense: release_of(study, case, defense, cells[0].repeat))
+    """The cells share one `fit_many`, whatever their secrets and defenses."""
+    made = cache(lambda secret, defense: release_of(study, study.case(secret), defense, cells[0].repeat))
+    releases = {cell: made(cell.secret, cell.defense) for cell in cells}
     shares: dict[object, float] = {}
 
     def watch(key: object, share_done: float) -> None:
@@ -125,29 +127,29 @@ def play(study: Study, options: RunOptions, cells: Sequence[Cell], progress: Pro
         progress(sum(shares.values()) / len(shares))
 
     trials: dict[Cell, list[Trial]] = {}
-    for cell in cells:
+    for cell, release in releases.items():
         trials[cell] = []
-        for fold, (train, test) in enumerate(_folds(case, release(cell.defense), cell.attack, options)):
+        for fold, (train, test) in enumerate(_folds(release.case, release, cell.attack, options)):
             key = (cell.attack.training_key, cell.defense.spec, cell.secret, fold, cell.repeat)
             shares[key] = 0
             rng = generator(options.seed, "fit", *key)
-            knowledge = release(cell.defense).knowledge(train, rng, options.device, partial(watch, key))
+            knowledge = release.knowledge(train, rng, options.device, partial(watch, key))
             shared = generator(options.seed, "fold", cell.attack.training_key, cell.secret, fold, cell.repeat)
             knowledge = replace(knowledge, fold_seed=int(shared.integers(2**62)))
             trials[cell].append(Trial(cell.attack.clone(), knowledge, test))
     cells[0].attack.fit_many([(each.attack, each.knowledge) for cell in cells for each in trials[cell]])
 
     rows = []
-    for cell in cells:
+    for cell, release in releases.items():
         for question in cell.questions:
-            redraw = partial(make_release, study, case, cell.defense, cell.repeat)
+            redraw = partial(redrawn, study, release, cell.repeat)
             score: Callable[..., Scored] = partial(_detect, redraw=redraw) if question == "detect" else _locate
-            rows.append(cell.row(question, score(case, release(cell.defense), trials[cell], options.seed)))
+            rows.append(cell.row(question, score(release.case, release, trials[cell], options.seed)))
             if cell.defense.kind == "model":
                 rows[-1]["price"] = True
             if question == "locate" and not cell.attack.guesses and not isinstance(cell.defense, OutsideRelease):
                 fitted = [(each.attack, each.test) for each in trials[cell]]
-                rows[-1]["found_runs"] = found_runs(study, release(cell.defense), fitted, options)
+                rows[-1]["found_runs"] = found_runs(study, release, fitted, options)
     return rows
 
 
@@ -160,45 +162,49 @@ def _folds(case: Case, release: Release, attack: Attack, options: RunOptions) ->
         yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
 
 
-def _scored_parts(case: Case, trials: Sequence[Trial], question: str, size: int) -> Iterator[tuple[Trial, Ints]]:
+def _scored_parts(case: Case, trials: Sequence[Trial], question: str) -> Iterator[tuple[Trial, Ints]]:
+    size = SCORED_BLOCKS * homes_per_block(case.readings)
     for trial in trials:
         homes = np.intersect1d(trial.test, case.truth.known(question))
         yield from ((trial, homes[start : start + size]) for start in range(0, len(homes), size))
 
 
 def _detect(
-    case: Case, release: Release, trials: Sequence[Trial], seed: int, redraw: Callable[[int], Release]
+    case: Case, release: Release, trials: Sequence[Trial], seed: int, redraw: Callable[[int], RowsOf | None]
 ) -> Scored:
-    parts = list(_scored_parts(case, trials, "detect", len(case.rows)))
+    parts = list(_scored_parts(case, trials, "detect"))
     homes = np.concatenate([homes for _, homes in parts])
     order = np.argsort(homes)
 
-    def score(drawn: Release) -> Floats:
+    def score(rows_of: RowsOf) -> Floats:
         scores = []
         for trial, part in parts:
-            # In the release's own order, which says nothing about the homes.
-            rows, row_of_home = np.unique(drawn.row_of_home[part], return_inverse=True)
-            scores.append(np.asarray(trial.attack.detect(drawn.readings.take(rows))).reshape(len(rows))[row_of_home])
+            seen, places = rows_of(part)
+            scores.append(np.asarray(trial.attack.detect(seen)).reshape(len(seen))[places])
         return np.concatenate(scores, dtype=np.float64)[order]
 
-    scores, labels, clusters = score(release), case.truth.labels[homes[order]] == 1, release.row_of_home[homes[order]]
+    def scores_again(number: int) -> Floats | None:
+        return score(rows_of) if (rows_of := redraw(number)) else None
+
+    scores, labels = score(release.rows_of), case.truth.labels[homes[order]] == 1
+    clusters = release.row_of_home[homes[order]]
     thresholds = np.concatenate([np.full(len(part), trial.attack.threshold) for trial, part in parts])[order]
     scored = score_detection(labels, scores, scores >= thresholds, clusters, seed)
-    if narrower := exposed_over_draws(labels, scores, clusters, release, redraw, score, seed):
+    if narrower := exposed_over_draws(labels, scores, clusters, scores_again, seed):
         scored.metrics["exposed"] = narrower
     return scored
 
 
 def _locate(case: Case, release: Release, trials: Sequence[Trial], seed: int) -> Scored:
-    assert case.truth.runs is not None
     usual: Any = attacks_from(["usual-hours"])[0]
     guess = cache(lambda trial: usual.clone().fit(trial.knowledge))
     counts, scored = np.zeros((2, len(case.rows), 4), np.int64), np.zeros(len(case.rows), bool)
-    for trial, homes in _scored_parts(case, trials, "locate", 4 * homes_per_block(case.readings)):
-        rows, row_of_home = np.unique(release.row_of_home[homes], return_inverse=True)
-        seen, present = release.readings.take(rows), ~np.isnan(case.readings.kwh[homes])
+    for trial, homes in _scored_parts(case, trials, "locate"):
+        seen, places = release.rows_of(homes)
+        true, present = case.truth.take(homes).runs, ~np.isnan(case.readings.take(homes).kwh)
+        assert true is not None
         for which, attack in enumerate((trial.attack, guess(trial))):
-            found = np.asarray(attack.locate(seen, case.readings.slots))[row_of_home]
-            counts[which, homes] = count_cells(case.truth.runs[homes], found, present)
+            found = np.asarray(attack.locate(seen, case.readings.slots))[places]
+            counts[which, homes] = count_cells(true, found, present)
         scored[homes] = True
     return score_location(counts[0, scored], counts[1, scored], release.row_of_home[scored], seed)

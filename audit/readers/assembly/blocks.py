@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from audit.data.readings import MINUTES_PER_DAY, Ints
+from audit.data.spill import MEMORY_BYTES, SpillBuffer, Spilled, SpilledFleet
 from audit.errors import AuditError
 from audit.readers.assembly import shape
 from audit.readers.assembly.netting import net_kwh
@@ -17,7 +18,6 @@ from audit.readers.assembly.series import MONTHLY, Axis, Clash, SeriesReader
 from audit.readers.clocks import zone_changing_at
 from audit.readers.records import EARLIEST_DAY, Channel, Records, Store
 from audit.readers.refusals import Unclear, private
-from audit.readers.spill import MEMORY_BYTES, SpillBuffer, Spilled, SpilledFleet
 from audit.readers.stamps import spell_day, spell_minute
 from audit.runtime.threads import map_in_threads
 

@@ -9,9 +9,10 @@ from torch.nn.utils import parameters_to_vector
 from attacks.synthnet import SynthNet, adaptation
 from attacks.synthnet.attack import _divided, _fit_together
 from attacks.synthnet.clutter import electric_heating
-from attacks.synthnet.findings import examine, likeliest_runs
+from attacks.synthnet.findings import examine
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
+from attacks.synthnet.runs import likeliest_runs
 from attacks.synthnet.windows import Grid
 from audit.contracts import Knowledge, NoiseSource
 from audit.data.readings import Truth

@@ -3,12 +3,12 @@ from datetime import date
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
 from torch.nn.utils import parameters_to_vector
 
 from attacks.synthnet import pretrain
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating
-from attacks.synthnet.findings import likeliest_runs
 from attacks.synthnet.logistic import correction, fit_correction
 from attacks.synthnet.network import WEIGHTS, Block, Network
 from attacks.synthnet.planting import Backgrounds, Recipe
@@ -59,16 +59,6 @@ def test_profiles_reach_over_the_whole_period_and_leave_out_gaps():
     np.testing.assert_allclose(windows["profiles"][:, 7], 4 * np.nanmedian(kwh, 1), rtol=1e-5)
 
 
-def test_faint_chances_give_the_likeliest_hours_and_clear_ones_only_themselves():
-    chances = np.full((3, 5, 24), 0.02, np.float32)
-    chances[0, :, 8:14] = 0.2
-    chances[1, :, 8:14], chances[1, :, 3] = 0.95, 0.2
-    chances[2] = 0
-    runs = likeliest_runs(chances)
-    assert (runs[:2] == ((np.arange(24) >= 8) & (np.arange(24) < 14))).all()
-    assert not runs[2].any()
-
-
 def test_a_correction_is_as_large_as_the_labels_bear_out():
     rng = np.random.default_rng(0)
     features, unseen = rng.normal(size=(2, 600, 30))
@@ -83,11 +73,12 @@ def test_a_correction_is_as_large_as_the_labels_bear_out():
 
 @pytest.mark.parametrize("further", [False, True])
 def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrain, "rounds", lambda workers: [pretrain.fleet_windows(np.random.default_rng(0))])
+    monkeypatch.setattr(pretrain, "rounds", lambda _, days: [pretrain.fleet_windows(np.random.default_rng(0), days)])
     options = ["--steps", "2", "--batch", "8", "--rate", "0.0001", "--out", str(tmp_path / "weights")]
     monkeypatch.setattr("sys.argv", ["pretrain", *options, *(["--start", str(WEIGHTS)] if further else [])])
     pretrain.main()
-    assert (tmp_path / "weights").stat().st_size == WEIGHTS.stat().st_size < 600_000
+    assert (tmp_path / "weights").stat().st_size < 600_000
+    assert "pretrain --steps 2 --batch 8" in command_of(tmp_path / "weights")
     made, shipped = (
         parameters_to_vector(Network.pretrained(each).parameters()) for each in (tmp_path / "weights", WEIGHTS)
     )
@@ -95,8 +86,18 @@ def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monk
     assert (0 < (made - shipped).abs().max() < 0.01) == further
 
 
-def test_weights_bring_their_own_widths():
-    assert Network.of(Network(8, 16, 32).state_dict()).traits == 56
+def command_of(weights):
+    with safe_open(weights, "pt") as file:
+        return file.metadata()["command"]
+
+
+def test_weights_bring_their_own_widths(tmp_path):
+    Network(8, 16, 32).save(tmp_path / "weights", "")
+    assert Network.pretrained(tmp_path / "weights").traits == 56
+
+
+def test_the_documented_command_made_the_shipped_weights():
+    assert f" {command_of(WEIGHTS)}\n" in (WEIGHTS.parents[2] / "docs/attacks.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("secret", ["pool", "ev", "heat-pump", "solar"])

@@ -3,13 +3,14 @@
 import os
 import tempfile
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import IO
 
 import numpy as np
 
-from audit.data.readings import Ids, Ints, Readings
+from audit.data.readings import Fleet, Ids, Ints, Readings, join
 from audit.errors import AuditError
 
 MEMORY_BYTES = 128 << 20
@@ -18,8 +19,8 @@ MEMORY_BYTES = 128 << 20
 class SpillBuffer:
     """Holds arrays, and writes those past its budget to disk."""
 
-    def __init__(self) -> None:
-        self.held_bytes = 0
+    def __init__(self, held_bytes: int = 0) -> None:
+        self.held_bytes = held_bytes
         self.file: IO[bytes] | None = None
 
     def put(self, array: np.ndarray) -> "np.ndarray | Spilled":
@@ -74,3 +75,18 @@ class SpilledFleet:
         for home, (block, row) in zip(kwh, places, strict=True):
             home[:] = self.blocks[block][row : row + 1][0, self.start_day : self.start_day + self.days]
         return Readings(kwh, self.ids[rows], self.first_day)
+
+
+def is_small(fleet: Fleet) -> bool:
+    """Whether its readings are within the budget."""
+    return len(fleet.ids) * fleet.days * fleet.slots * np.float32().nbytes <= MEMORY_BYTES
+
+
+def stored(like: Fleet, parts: Iterable[Readings]) -> Fleet:
+    """These blocks of a fleet `like` that one: in memory if it is small, and otherwise on disk."""
+    if is_small(like):
+        return join(parts, len(like.ids))
+    buffer = SpillBuffer(held_bytes=MEMORY_BYTES)
+    blocks = [buffer.put(part.kwh) for part in parts]
+    places = np.array([(number, row) for number, block in enumerate(blocks) for row in range(block.shape[0])])
+    return SpilledFleet(like.ids, like.first_day, like.days, like.slots, blocks, places, start_day=0)
