@@ -6,7 +6,7 @@ CI_RECORD := benchmarks/ci-results.json
 CI_OUT := build/ci
 PEERS := build/peers
 
-.PHONY: demo test lint regression ci-record ci-suite hot-paths peers
+.PHONY: demo test lint regression ci-record ci-suite hot-paths swiss peers
 
 demo: $(READY)
 	$(BIN)/audit run --attack cnn --defense coarsen
@@ -33,10 +33,13 @@ ci-suite: $(READY)
 hot-paths: $(READY)
 	$(ONE_CORE) $(BIN)/python -m pytest benchmarks/hot_paths --quiet --benchmark-columns=min,median,rounds
 
+# Measures the Swiss figures of docs/results.md again, and writes the page.
+swiss: $(READY) peers
+	$(BIN)/python -m benchmarks.page 'swiss-*'
+
 # aeon needs an older NumPy and Numba than constraints.txt holds, so it has an environment of its own.
 peers: $(PEERS)/.ready
-	$(PEERS)/bin/python -m benchmarks.page peers-heat-pumps
-	$(PEERS)/bin/python -m benchmarks.page peers-planted
+	$(PEERS)/bin/python -m benchmarks.page 'peers-*'
 
 $(PEERS)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)

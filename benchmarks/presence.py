@@ -1,6 +1,7 @@
-"""How many members `presence` finds, and how long it takes: `python -m benchmarks.presence FOLDER [CHECK...]`.
+"""How many members `presence` finds, and how long it takes: `python -m benchmarks.presence [FOLDER] [CHECK...]`.
 
 FOLDER holds swiss.parquet, and outside/ with a generator's release.parquet and its members.csv.
+`swiss` and `speed` need none.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from audit.data.readings import Floats, Ints, Readings, load, numbered
 from audit.readers import read
 from audit.scoring.detect import FALSE_ALARMS
 from audit.simulator.fleets import Simulation
+from benchmarks.real_homes import file_in, folder_and_checks
 
 ON_NEITHER_SIDE = "2046645"  # of the outside release
 CLUSTER_SCALE_KW = 0.2
@@ -68,9 +70,9 @@ def _report(title: str, **options: Any) -> None:
     print(f"| {title} | {row['verdict']} | {auc:.3f} | {exposed + FALSE_ALARMS:.1%} | {seconds:.0f} s |", flush=True)
 
 
-def swiss(folder: Path) -> None:
+def swiss(folder: Path | None) -> None:
     """Half of the Swiss homes are released."""
-    homes = read(folder / "swiss.parquet")
+    homes = read(file_in(folder, "swiss.parquet"))
     releases = {
         "a new pseudonym each day": LooseDays(),
         "the same with 0.5 kW of noise": LooseDays(noise_kw=0.5),
@@ -82,17 +84,17 @@ def swiss(folder: Path) -> None:
         _report(f"Swiss homes, {title}", data=homes, defenses=[defense])
 
 
-def faraday(folder: Path) -> None:
+def faraday(folder: Path | None) -> None:
     """A release that another tool made, with the other Swiss homes as the holdout."""
-    homes = read(folder / "swiss.parquet")
-    is_member = np.isin(homes.ids, pd.read_csv(folder / "outside/members.csv", dtype=str)["household_id"])
+    homes = read(file_in(folder, "swiss.parquet"))
+    is_member = np.isin(homes.ids, pd.read_csv(file_in(folder, "outside/members.csv"), dtype=str)["household_id"])
     members, others = (
         homes.take(np.flatnonzero(each)) for each in (is_member, ~is_member & (homes.ids != ON_NEITHER_SIDE))
     )
-    _report("Faraday", data=members, holdout=others, release=folder / "outside/release.parquet")
+    _report("Faraday", data=members, holdout=others, release=file_in(folder, "outside/release.parquet"))
 
 
-def speed(folder: Path, sizes: tuple[int, ...] = (6000, 12_000)) -> None:
+def speed(folder: Path | None, sizes: tuple[int, ...] = (6000, 12_000)) -> None:
     """Pure noise is the slowest case: no clue settles it, and the few are tried as well. The control is included."""
     for households in sizes:
         homes = load(Simulation(households, days=56))
@@ -103,9 +105,8 @@ CHECKS = {check.__name__: check for check in (swiss, faraday, speed)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)}; by default all")
-    arguments = parser.parse_args()
+    parser.add_argument("words", nargs="*", metavar="check", help=f"any of {', '.join(CHECKS)}; by default all")
+    given, names = folder_and_checks(parser, parser.parse_args().words, CHECKS)
     print("| Release | Verdict | AUC | Found at 1% false positives | Time, with the control |\n|---|---|---|---|---|")
-    for name in arguments.checks or CHECKS:
-        CHECKS[name](arguments.folder)
+    for name in names:
+        CHECKS[name](given)

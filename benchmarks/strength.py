@@ -1,6 +1,6 @@
-"""How strong the attacks are on real homes: `python -m benchmarks.strength FOLDER [CHECK...]`.
+"""How strong the attacks are on real homes: `python -m benchmarks.strength [FOLDER] [CHECK...]`.
 
-FOLDER holds swiss.parquet, sgsc.parquet and their label files.
+FOLDER holds swiss.parquet, sgsc.parquet and their label files. The checks on the Swiss homes need none.
 """
 
 import argparse
@@ -18,9 +18,17 @@ from audit.data.readings import MINUTES_PER_DAY, Bools, Floats, Readings
 from audit.data.writers import run_rows, write_readings
 from audit.models.predictor import Predictor
 from audit.readers import read
+from benchmarks.real_homes import file_in, folder_and_checks
+from reports.tables import markdown
 
 PAPERS = ("cnn", "cnn-knn", "morph", "pumpnet", "threshold", "nilm-rectangles", "single-load")
 HELD_OUT_SHARE = 0.2
+COLUMNS = {
+    "auc": ("detect", "auc"),
+    "Average precision": ("detect", "average_precision"),
+    "iou": ("locate", "iou"),
+    "Precision of the runs": ("locate", "precision"),
+}
 
 # Model-labelled from heatmaps of three surveyed owners: periods with one timer setting, as first day, last day and
 # the hours of each block. No pump was metered on its own. Source: Smart-Grid Smart-City, see docs/results.md.
@@ -88,26 +96,31 @@ def with_held_out_pumps(homes: Readings, seed: int) -> tuple[Readings, Bools]:
 
 
 def _report(**options: Any) -> None:
-    table = audit.run(**options).to_frame()
-    table["attack"] = table["attack"].str.partition(":")[0]
-    figures = [
-        name for name in ("auc", "auc_low", "auc_high", "average_precision", "iou", "precision") if name in table
-    ]
-    print(table[["attack", "question", *figures]].round(3).to_string(index=False, na_rep=""))
-    for metric in ("average_precision", "iou"):
-        errors = 1 - table.groupby("attack")[metric].max().dropna() if metric in table else pd.Series()
-        if "synthnet" in errors and len(papers := errors[errors.index.isin(PAPERS)]):
-            print(f"1 − {metric}: {errors['synthnet'] / papers.min():.2f} times that of {papers.idxmin()}")
+    """A line for each attack, and how synthnet's errors compare with those of the best of the papers' methods."""
+    rows = audit.run(**options).to_frame()
+    rows["attack"] = rows["attack"].str.partition(":")[0]
+    columns = {}
+    for heading, (question, metric) in COLUMNS.items():
+        if metric in rows:
+            columns[heading] = rows[rows["question"] == question].groupby("attack", sort=False)[metric].max()
+    table = (
+        pd.DataFrame(columns).reindex(rows["attack"].unique()).drop(["all-positive", "all-negative"], errors="ignore")
+    )
+    errors = 1 - table.filter(["Average precision", "iou"])
+    if "synthnet" in errors.index and len(papers := errors[errors.index.isin(PAPERS)]):
+        table.loc["Error of synthnet over the best other's"] = errors.loc["synthnet"] / papers.min()
+    lines = [[name, *("" if np.isnan(each) else f"{each:.3f}" for each in row)] for name, row in table.iterrows()]
+    print(markdown(["Attack", *table.columns], lines))
 
 
-def planted(folder: Path, **options: Any) -> None:
+def planted(folder: Path | None, **options: Any) -> None:
     """The simulator's pumps in half of the Swiss homes."""
-    _report(data=folder / "swiss.parquet", **options)
+    _report(data=file_in(folder, "swiss.parquet"), **options)
 
 
-def held_out(folder: Path, **options: Any) -> None:
+def held_out(folder: Path | None, **options: Any) -> None:
     """Pumps of another generator in a fifth of the Swiss homes."""
-    homes, on = with_held_out_pumps(read(folder / "swiss.parquet"), options["seed"])
+    homes, on = with_held_out_pumps(read(file_in(folder, "swiss.parquet")), options["seed"])
     labels = pd.DataFrame({"household_id": homes.ids, "has_pool": on.any((1, 2)).astype(int)})
     runs = pd.DataFrame(run_rows(homes, on), columns=["household_id", "start", "end"])
     with tempfile.TemporaryDirectory() as scratch:
@@ -116,22 +129,23 @@ def held_out(folder: Path, **options: Any) -> None:
         _report(data=path, labels=labels, runs=runs, **options)
 
 
-def survey(folder: Path, **options: Any) -> None:
+def survey(folder: Path | None, **options: Any) -> None:
     """Real pool owners among the surveyed Australian homes."""
-    labels = pd.read_csv(folder / "sgsc_labels.csv", dtype=str)
-    _report(data=folder / "sgsc.parquet", labels=labels, label_columns="has_pool_pump", **options)
+    labels = pd.read_csv(file_in(folder, "sgsc_labels.csv"), dtype=str)
+    _report(data=file_in(folder, "sgsc.parquet"), labels=labels, label_columns="has_pool_pump", **options)
 
 
-def heat_pumps(folder: Path, **options: Any) -> None:
+def heat_pumps(folder: Path | None, **options: Any) -> None:
     """Real heat pumps among the surveyed Swiss homes."""
-    labels = pd.read_csv(folder / "swiss_labels.csv", dtype=str)
-    _report(data=folder / "swiss.parquet", labels=labels, label_columns="has_heat_pump", **options)
+    labels = pd.read_csv(file_in(folder, "swiss_labels.csv"), dtype=str)
+    _report(data=file_in(folder, "swiss.parquet"), labels=labels, label_columns="has_heat_pump", **options)
 
 
-def timers(folder: Path, attacks: list[str], **options: Any) -> None:
+def timers(folder: Path | None, attacks: list[str], **options: Any) -> None:
     """The run times of real timer pumps, found by models trained on the simulator alone."""
-    homes = read(folder / "sgsc.parquet")
+    homes = read(file_in(folder, "sgsc.parquet"))
     owners = homes.take(np.searchsorted(homes.ids, list(TIMERS)))
+    print("| Attack | iou | By home |\n|---|---|---|")
     for attack in attacks:
         with tempfile.TemporaryDirectory() as scratch:
             audit.train(attack=attack, out=(path := Path(scratch) / "model"), **options)
@@ -141,7 +155,7 @@ def timers(folder: Path, attacks: list[str], **options: Any) -> None:
         for row, flagged in enumerate(found):
             on, scored = _timer_runs(owners, row)
             ious.append((on & flagged)[scored].sum() / (on | flagged)[scored].sum())
-        print(f"{attack}: iou {np.mean(ious):.3f}; by home {np.round(ious, 3)}")
+        print(f"| {attack} | {np.mean(ious):.3f} | {', '.join(f'{each:.2f}' for each in ious)} |")
 
 
 def _timer_runs(owners: Readings, row: int) -> tuple[Bools, Bools]:
@@ -169,17 +183,15 @@ CHECKS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("checks", nargs="*", metavar="check", help=f"{', '.join(CHECKS)}; by default all")
+    parser.add_argument("words", nargs="*", metavar="check", help=f"{', '.join(CHECKS)}; by default all")
     parser.add_argument("--attack", action="append", help="in place of each check's own attacks; repeatable")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    if unknown := set(options.checks) - set(CHECKS):
-        parser.error(f"unknown checks: {', '.join(unknown)}")
-    for name in options.checks or CHECKS:
+    folder, names = folder_and_checks(parser, options.words, CHECKS)
+    for name in names:
         check, attacks = CHECKS[name]
-        print(f"\n{name}: {check.__doc__}")
-        check(options.folder, attacks=options.attack or list(attacks), seed=options.seed)
+        print(f"\n{check.__doc__}\n")
+        check(folder, attacks=options.attack or list(attacks), seed=options.seed)
 
 
 if __name__ == "__main__":

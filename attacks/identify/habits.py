@@ -3,6 +3,7 @@
 import numpy as np
 
 from attacks.arrays.points import quantiles
+from audit.contracts.compiled import compiled
 from audit.data.readings import Floats, Ints
 
 LAGS = (1, 2, 3, 4, 6, 8, 12)
@@ -25,10 +26,11 @@ class Habits:
     def __call__(self, kw: Floats) -> Floats:
         """Home × feature, from home × day × slot without gaps."""
         homes, _, slots = kw.shape
+        kw = np.ascontiguousarray(kw)
         logs = np.arcsinh(kw / self.small_kw)
         flat_kw, flat = kw.reshape(homes, -1), logs.reshape(homes, -1)
         jumps = np.diff(flat, prepend=flat[:, :1]).reshape(kw.shape)
-        levels = np.searchsorted(self.level_edges, flat_kw)
+        levels = _bins(self.level_edges, flat_kw)
         coarse = self.coarse_bin[levels]
         # Fridges and thermostats cycle at a pace of their own.
         spectrum = np.log(np.square(np.abs(np.fft.rfft(np.tanh(3 * jumps)))).mean(1) + 1e-3)
@@ -42,7 +44,7 @@ class Habits:
             quantiles(flat, SHARES),
             *changes,
             _histogram(levels, LEVEL_BINS),
-            _histogram(np.searchsorted(self.step_edges, np.diff(flat_kw)), STEP_BINS),
+            _histogram(_bins(self.step_edges, np.diff(flat_kw)), STEP_BINS),
             _histogram(coarse[:, 1:] * COARSE_BINS + coarse[:, :-1], COARSE_BINS**2),
         ]
         return np.concatenate(features, 1, dtype=np.float32)
@@ -50,6 +52,18 @@ class Habits:
 
 def _edges(values: Floats, bins: int) -> Floats:
     return np.unique(np.quantile(values, np.arange(1, bins) / bins)).astype(np.float32) if values.size else values
+
+
+@compiled()
+def _bins(edges: Floats, values: Floats) -> Ints:
+    """As `np.searchsorted`, but for so few edges it is many times as fast to compare with them all."""
+    bins = np.zeros(values.shape, np.int32)
+    for row in range(len(values)):
+        own_values, own_bins = values[row], bins[row]
+        for edge in edges:
+            for at in range(len(own_values)):
+                own_bins[at] += own_values[at] > edge
+    return bins
 
 
 def _histogram(bins: Ints, count: int) -> Floats:

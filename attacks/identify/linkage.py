@@ -1,6 +1,8 @@
 """Matching each home's first half of the period to its second half, with a distance learnt without labels."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.linalg import eigh
@@ -9,7 +11,7 @@ from attacks.arrays.points import unit
 from attacks.identify.habits import Habits
 from audit.contracts import NoiseSource, param
 from audit.contracts.identify import Identifier, Search, SearchKnowledge, View
-from audit.data.readings import Floats, Readings, Subset, blocks
+from audit.data.readings import Altered, Fleet, Floats, Readings, Subset, blocks
 from audit.errors import NotApplicable
 
 WINDOWS = 8  # in each half
@@ -36,14 +38,12 @@ class Linkage(Identifier):
         return [Search(range(days // 2), range(days // 2, days), from_release=self.first_half == "released")]
 
     def views(self, knowledge: SearchKnowledge) -> Iterator[View]:
-        known = (
-            knowledge.known
-            if knowledge.search.from_release
-            else knowledge.defend(knowledge.known, NoiseSource(knowledge.rng))
-        )
+        known, noise = knowledge.homes, NoiseSource(knowledge.rng)
+        if not knowledge.search.from_release:  # each home is taken once, so it has one draw of noise
+            known = Altered(known, known.ids, lambda homes: knowledge.defense.apply(homes, noise))
         # Both halves come in random order, so their first rows are a sample.
         halves = known, knowledge.release
-        samples = [Subset(half, np.arange(min(len(half), MAX_FIT_HOMES))) for half in halves]
+        samples = [Subset(half, np.arange(min(len(half.ids), MAX_FIT_HOMES))) for half in halves]
         habits = Habits(_kw(next(blocks(samples[1]))))
         fitted = [_Half(sample, habits) for sample in samples]
         directions = _discriminant(fitted)
@@ -67,16 +67,17 @@ class _Half:
     def _windows(self, block: Readings) -> tuple[Floats, Floats]:
         """Home × window × feature, and the weight of each window, which falls quickly with its gaps."""
         count = min(WINDOWS, block.days)
-        features = [self.habits(window) for window in np.array_split(_kw(block), count, 1)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            features = list(pool.map(self.habits, np.array_split(_kw(block), count, 1)))
         present = [window.mean((1, 2), np.float32) for window in np.array_split(~np.isnan(block.kwh), count, 1)]
         return np.stack(features, 1), np.stack(present, 1)[..., None] ** 2
 
-    def embed(self, half: Readings, directions: Floats, window_at_cut: int) -> Floats:
+    def embed(self, half: Fleet, directions: Floats, window_at_cut: int) -> Floats:
         def points(features: Floats, weights: Floats) -> Floats:
             windows = unit(features @ directions) * weights
             return unit(np.concatenate([unit(windows.sum(1)), 0.8 * windows[:, window_at_cut]], 1))
 
-        rest = map(self._windows, blocks(Subset(half, np.arange(len(self.features), len(half)))))
+        rest = map(self._windows, blocks(Subset(half, np.arange(len(self.features), len(half.ids)))))
         others = [points(features - self.usual, weights) for features, weights in rest]
         return np.concatenate([points(self.features, self.weights), *others])
 

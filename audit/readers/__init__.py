@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Readings, load
 from audit.errors import AuditError
@@ -59,6 +60,7 @@ def _open(sources: Sequence[Any], options: FileOptions, **rules: Any) -> tuple[F
     with showing_private(False):
         found = read_sources(sources, options, **rules)
     fleet = found.fleet
+    pa.default_memory_pool().release_unused()  # or Arrow keeps what it parsed with for the rest of the run
     log.info("%s", summary(fleet, found.files, found.tally.counts["files"]))
     for note in found.notes:
         log.warning("%s", note)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,8 +11,10 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from audit.contracts.compiled import compiled
 from audit.contracts.identify import Points
 from audit.data.readings import Floats, Ints
+from audit.runtime.threads import map_in_threads
 
 BLOCK_PAIRS = 8_000_000
+ROWS_PER_THREAD = 512  # their shortlists stay in the cache
 SHORTLIST = 48  # homes that each row may be matched to; more gain next to nothing
 MAX_SHORTLISTED_PAIRS = 2_000_000  # so a very large release gets shorter lists
 DOUBLE_PRECISION_UP_TO = 128  # coordinates; with so few, one watt-hour can be all that parts two homes
@@ -35,19 +38,16 @@ def match(known: Points, released: Floats, true_rows: Ints, device: str = "cpu")
     length = min(len(known), SHORTLIST, 4 + MAX_SHORTLISTED_PAIRS // len(released))
     short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
     own, closer, tied = np.empty((3, len(known)))
-    step = max(1, BLOCK_PAIRS // max(len(released), released.shape[1] // 2))
+    step = max(1, BLOCK_PAIRS // max(len(released), released.shape[1]))
     products = _products_with(released, device)
     for start in range(0, len(known), step):
         block = slice(start, start + step)
         points: Floats = np.asarray(known[block], dtype)
-        known_norms = _squared_lengths(points)
+        norms = _squared_lengths(points), released_norms
         distances = products(-2 * points)
-        distances += released_norms
-        distances += known_norms[:, None]
-        to_own = np.take_along_axis(distances, true_rows[block, None], 1)
-        own[block] = to_own[:, 0]
-        closer[block], tied[block] = np.count_nonzero(distances < to_own, 1), np.count_nonzero(distances == to_own, 1)
-        _shortlist(distances, start, short_homes, short_distances)
+        own[block], closer[block], tied[block] = _rank(distances, *norms, true_rows[block])
+        merge = partial(_shortlist, distances, start, short_homes, short_distances)
+        list(map_in_threads(merge, range(0, len(released), ROWS_PER_THREAD)))
 
     matched = _matched_distances(short_homes, short_distances, len(known))
     return Credits((closer == 0) / tied, ((5 - closer) / tied).clip(0, 1), (matched == own) / tied)
@@ -71,19 +71,38 @@ def _products_with(released: Floats, device: str) -> Callable[[Floats], Floats]:
 
 
 @compiled()
-def _shortlist(distances: Floats, first_home: int, homes: Ints, kept: Floats) -> None:
-    """Merge a home × row block into each row's nearest homes, which stay sorted."""
-    farthest = kept[:, -1].copy()
+def _rank(products: Floats, known_norms: Floats, released_norms: Floats, true_rows: Ints) -> Floats:
+    """For each home, the distance to its own row, and how many rows are closer and as close.
+
+    The home × row `products` become squared distances on the way, while each home's are in the cache.
+    """
+    found = np.empty((3, len(products)))
+    for home, distances in enumerate(products):
+        for row in range(len(distances)):
+            distances[row] = distances[row] + released_norms[row] + known_norms[home]
+        own, closer, tied = distances[true_rows[home]], 0, 0
+        for row in range(len(distances)):
+            closer += distances[row] < own
+            tied += distances[row] == own
+        found[0, home], found[1, home], found[2, home] = own, closer, tied
+    return found
+
+
+@compiled()
+def _shortlist(distances: Floats, first_home: int, homes: Ints, kept: Floats, first_row: int) -> None:
+    """Merge a home × row block into some rows' nearest homes, which stay sorted."""
+    farthest = kept[first_row : first_row + ROWS_PER_THREAD, -1].copy()
     for home in range(distances.shape[0]):
-        for row in range(distances.shape[1]):
+        for place in range(len(farthest)):
+            row = first_row + place
             distance = distances[home, row]
-            if distance < farthest[row]:
+            if distance < farthest[place]:
                 at = kept.shape[1] - 1
                 while at and kept[row, at - 1] > distance:
                     kept[row, at], homes[row, at] = kept[row, at - 1], homes[row, at - 1]
                     at -= 1
                 kept[row, at], homes[row, at] = distance, first_home + home
-                farthest[row] = kept[row, -1]
+                farthest[place] = kept[row, -1]
 
 
 def _matched_distances(homes: Ints, distances: Floats, count: int) -> Floats:

@@ -1,4 +1,5 @@
 import argparse
+import fnmatch
 from pathlib import Path
 
 from benchmarks.page.measuring import measure
@@ -10,7 +11,7 @@ parser = argparse.ArgumentParser(
     description="Writes docs/results.md from benchmarks/records/. With a NAME, it first measures that record.",
     argument_default=argparse.SUPPRESS,
 )
-parser.add_argument("name", nargs="?", help="The record to add or replace.")
+parser.add_argument("name", nargs="?", help="The record to add or replace, or a pattern such as 'swiss-*'.")
 parser.add_argument(
     "command", nargs="?", help="'audit run …', or one that prints a Markdown table. Default: as before."
 )
@@ -20,11 +21,12 @@ for fact in ("effort", "hardware", "date", "commit"):
     parser.add_argument(f"--{fact}", help=f"The {fact}, in place of what is found here.")
 
 given = vars(parser.parse_args())
-if name := given.pop("name", None):
-    before = stored().get(name)
-    command = given.pop("command", before.command if before else "")
-    if len(command.splitlines()) != 1:
-        parser.error(f"Give the one command that measures {name}.")
-    measure(command, **given).save(name)
+if pattern := given.pop("name", None):
+    records = stored()
+    for name in fnmatch.filter(records, pattern) or [pattern]:
+        facts = {"command": records[name].command if name in records else ""} | given
+        if len(facts["command"].splitlines()) != 1:
+            parser.error(f"Give the one command that measures {name}.")
+        measure(**facts).save(name)
 write()
 print(f"Wrote {PAGE}.")
