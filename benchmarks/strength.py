@@ -103,9 +103,8 @@ def _report(**options: Any) -> None:
     for heading, (question, metric) in COLUMNS.items():
         if metric in rows:
             columns[heading] = rows[rows["question"] == question].groupby("attack", sort=False)[metric].max()
-    table = (
-        pd.DataFrame(columns).reindex(rows["attack"].unique()).drop(["all-positive", "all-negative"], errors="ignore")
-    )
+    attacks = [name for name in rows["attack"].unique() if name not in ("all-positive", "all-negative")]
+    table = pd.DataFrame(columns).reindex(attacks)
     errors = 1 - table.filter(["Average precision", "iou"])
     if "synthnet" in errors.index and len(papers := errors[errors.index.isin(PAPERS)]):
         table.loc["Error of synthnet over the best other's"] = errors.loc["synthnet"] / papers.min()

@@ -24,9 +24,9 @@ given = vars(parser.parse_args())
 if pattern := given.pop("name", None):
     records = stored()
     for name in fnmatch.filter(records, pattern) or [pattern]:
-        facts = {"command": records[name].command if name in records else ""} | given
-        if len(facts["command"].splitlines()) != 1:
+        command = given.get("command", records[name].command if name in records else "")
+        if len(command.splitlines()) != 1:
             parser.error(f"Give the one command that measures {name}.")
-        measure(**facts).save(name)
+        measure(**given | {"command": command}).save(name)
 write()
 print(f"Wrote {PAGE}.")
