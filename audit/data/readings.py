@@ -139,7 +139,8 @@ class Altered:
 
     def __init__(self, fleet: Fleet, ids: Ids, change: Callable[[Readings], Readings] = lambda homes: homes) -> None:
         self.fleet, self.ids, self.change = fleet, ids, change
-        self.first_day, self.days, self.slots = fleet.first_day, fleet.days, fleet.slots
+        self.first_day, self.days = fleet.first_day, fleet.days
+        self.slots = self.take(np.arange(1)).slots
 
     def take(self, rows: Ints) -> Readings:
         return self.change(replace(self.fleet.take(rows), ids=self.ids[rows]))

@@ -12,6 +12,7 @@ Built = dict[tuple[str, str, Overlap], Clue]  # by lens, clue and overlap
 
 def inquire(lens: Lens, rivals: Ints, built: Built, release: Readings, targets: Ints) -> Iterator[tuple[str, Measures]]:
     """Each clue's name and measures, one after another. A clue that is not in `built` is added to it."""
+    release = lens.rearranged(release)
     shared = overlap(lens.candidates, release)
     known_kw, released_kw = lens.on_candidates(targets, shared.slots), lens.on(release, shared.slots)[:]
     rival_kw = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from attacks.arrays.digits import angles, noise_step
 from attacks.arrays.lazy import LazyRows, Rows
+from attacks.arrays.points import series
 from attacks.arrays.whitening import Whitening
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes
@@ -18,9 +19,9 @@ from attacks.member.presence.matches import ExactMatches
 from attacks.member.presence.nearness import AnyDay, AnyTime, AnyWindow, SameTime
 from attacks.member.presence.replay import replay_of
 from attacks.member.presence.smoothing import smoothed_like
-from attacks.member.presence.values import PartOfSum, SingleReadings
+from attacks.member.presence.values import PartOfAllValues, PartOfSum, SingleReadings
 from audit.contracts.presence import ReleaseKnowledge
-from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, blocks, load
+from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, blocks, load, numbered
 
 MAX_KEPT_READINGS = 32_000_000  # of a replay; a larger one is made again for each release
 SAMPLE_READINGS = 2_000_000
@@ -36,7 +37,7 @@ class Recipe(NamedTuple):
     dated: bool = False  # whether it compares only the days that both sides have
 
 
-CLUES = {
+USUAL_CLUES = {
     "series": Recipe(partial(NoisyRow, views.readings), dated=True),
     "series shape": Recipe(partial(SameTime, views.series_shape), dated=True),
     "exact readings": Recipe(ExactMatches, dated=True),
@@ -54,6 +55,7 @@ CLUES = {
     "peaks": Recipe(AnyWindow),
     "sums": Recipe(partial(PartOfSum, views.readings), dated=True),
 }
+CLUES = USUAL_CLUES | {"values": Recipe(PartOfAllValues)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ class Lens:
     look: Callable[[Readings], Floats]
     clues: tuple[str, ...]
     on_trial: bool = False  # whether a clue is kept only if it does about as well in rehearsal as the best before it
+    rearranged: Callable[[Readings], Readings] = lambda release: release  # before the release is looked at
     gain: float = 1  # on its measures, which counts only where no rehearsal sets their scale
 
     def on_candidates(self, rows: Ints, slots: int) -> Rows:
@@ -83,7 +86,7 @@ class Lens:
 def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Generator) -> Iterator[Lens]:
     """Those that can show something in releases like this one. Each is worked out only when it is asked for."""
     candidates = knowledge.candidates
-    plain = Lens("true", candidates, _power, tuple(CLUES))
+    plain = Lens("true", candidates, _power, tuple(USUAL_CLUES))
     yield plain
     replay: Fleet | None = replay_of(candidates, knowledge.defense)
     if replay:
@@ -96,6 +99,8 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
             yield Lens("replayed digits", replay, digits, ("series shape",))
     if np.isnan(release.kwh.min()) and any(np.isnan(block.kwh.min()) for block in blocks(candidates)):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
+    if knowledge.defense and knowledge.defense.kind == "detached":
+        yield from _rearranging(candidates)
     slots = overlap(candidates, release).slots
     true, released = (
         plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)[:]
@@ -104,6 +109,26 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     if smoothed := smoothed_like(candidates, true, released):
         yield Lens("smoothed", smoothed, _power, ("day loads", "day shapes"), on_trial=True, gain=SMOOTHED_GAIN)
     yield from _denoising(candidates, true, released)
+
+
+def _rearranging(candidates: Fleet) -> Iterator[Lens]:
+    """For a release that keeps the readings, but on other rows and at other times, under any interval."""
+
+    def as_rows(kwh: Floats, days: int) -> Readings:
+        """Each row of `kwh` cut into rows of so many days."""
+        padded = np.pad(kwh, ((0, 0), (0, -kwh.shape[1] % (days * candidates.slots))), constant_values=np.nan)
+        rows = padded.reshape(-1, days, candidates.slots)
+        return Readings(rows, numbered(len(rows)), candidates.first_day)
+
+    def heaped(release: Readings) -> Readings:
+        return as_rows(release.kwh.reshape(1, -1), candidates.days)
+
+    def transposed(release: Readings) -> Readings:
+        return as_rows(series(release).T, math.ceil(len(release) / candidates.slots))
+
+    trial = partial(Lens, candidates=candidates, look=_power, on_trial=True)
+    yield trial("heaped", clues=("values",), rearranged=heaped)
+    yield trial("transposed", clues=("levels",), rearranged=transposed)
 
 
 def _denoising(candidates: Fleet, true: Floats, released: Floats) -> Iterator[Lens]:

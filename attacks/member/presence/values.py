@@ -81,3 +81,14 @@ class PartOfSum(Clue):
         shares = in_blocks(lambda kw: self._unusual(np.nan_to_num(self.view(kw)[:, 0])), targets.kw)
         scores = self.regression.scores(shares, self._unusual(sums), np.zeros(len(sums))) / CHANCE_SUM
         return {"total": scores[:, 0]} | ({"row": scores[:, 1:].max(1)} if len(sums) > 1 else {})
+
+
+class PartOfAllValues(PartOfSum):
+    """Takes the release as a heap of readings, whose counts are the sum of some candidates' counts."""
+
+    def __init__(self, rivals: Homes, candidates: int) -> None:
+        super().__init__(views.value_counts, rivals, candidates)
+        self.max_rows = 0
+
+    def measure(self, targets: Homes, released_kw: Floats) -> Measures:
+        return super().measure(targets, released_kw.reshape(1, -1, released_kw.shape[2]))

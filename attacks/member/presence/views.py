@@ -22,6 +22,8 @@ MAX_SERIES_READINGS = 6144
 MAX_SHAPE_READINGS = 1024
 LEVELS = (np.arange(32) + 0.5) / 32
 SORTED_READINGS = 16
+VALUE_BINS = 4093  # a prime, so that a meter's steps of several watts fill them all
+MAX_COUNTED_KW = 1e6
 WAVES = 192
 SMALL_KW, LARGE_KW = 0.05, 4.0  # loads are compressed from about here on
 
@@ -126,6 +128,21 @@ def levels(kw: Floats) -> Floats:
     """Quantiles of all readings, which no shuffle changes. Their common scale counts for little."""
     logs = ratios(quantiles(kw.reshape(len(kw), -1), LEVELS))
     return (logs - 0.7 * logs.mean(1, keepdims=True))[:, None]
+
+
+def value_counts(kw: Floats) -> Floats:
+    """How often each reading occurs, to the watt. These add up over homes, wherever a release puts the readings."""
+    return _counted(kw.reshape(len(kw), -1))[:, None]
+
+
+@compiled()
+def _counted(rows: Floats) -> Floats:
+    counts = np.zeros((len(rows), VALUE_BINS))
+    for row in range(len(rows)):
+        for kw in rows[row]:
+            if abs(kw) < MAX_COUNTED_KW:
+                counts[row, round(1000 * kw) % VALUE_BINS] += 1
+    return counts.astype(np.float32)
 
 
 def spectrum(kw: Floats) -> Floats:
