@@ -97,9 +97,9 @@ def rounds(workers: int, days: int) -> Iterator[Windows]:
 def main() -> None:
     """Trains on endless simulated fleets, and saves the weights."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=28_000)
-    parser.add_argument("--batch", type=int, default=16, choices=[2**power for power in range(10)], metavar="2^N")
-    parser.add_argument("--rate", type=float, default=0.002)
+    parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--batch", type=int, default=128, choices=[2**power for power in range(10)], metavar="2^N")
+    parser.add_argument("--rate", type=float, default=0.0025)
     parser.add_argument("--start", type=Path, help="weights to train further; by default random ones")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()

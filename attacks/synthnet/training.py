@@ -1,5 +1,6 @@
 """Training any number of networks at once, for the shipped weights and for each fit."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
@@ -21,6 +22,7 @@ COLUMNS = ("runs", "shows", "kw", "profiles", "facts", "secret")  # the targets,
 SHOWS_WEIGHT = 0.2
 OVERLAP_WEIGHT = 0.7
 CLIP_NORM = 0.5
+TAUGHT_FIRST_SHARE = 0.25  # of first passes; the others only give a guess, which takes a third of the time
 # A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
 CROP_DAYS, WHOLE_SHARE = 16, 0.25
 
@@ -61,16 +63,20 @@ class Trainer:
             order = torch.cat([torch.randperm(held[0].shape[1], generator=shuffler) for _ in range(epochs)])
             yield from ([each[:, rows] for each in held] for rows in order.to(self.device).view(-1, self.batch))
 
-    def _gradients(self, runs: Tensor, shows: Tensor, kw: Tensor, profiles: Tensor, *others: Tensor) -> list[Tensor]:
+    def _gradients(self, *columns: Tensor) -> list[Tensor]:
+        """The columns hold the new windows, then the earlier ones."""
         count, batch = len(self.networks), self.batch
-        earlier_kw, earlier_profiles = kw[:, batch:].flatten(0, 1), profiles[:, batch:].flatten(0, 1)
+        guessed = batch - math.ceil(TAUGHT_FIRST_SHARE * batch)
+        earlier_kw, earlier_profiles = (each[:, batch:].flatten(0, 1) for each in columns[2:4])
         signs = evidence(earlier_kw, earlier_profiles, self.guess.flatten(0, 1)).unflatten(0, (count, batch))
-        with torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device), cache_enabled=False):
-            run_logits, show_logits = self._logits(
-                kw, profiles, *others, torch.cat([torch.zeros_like(signs), signs], 1)
-            )
-        loss, found = _loss(run_logits.float(), show_logits.float(), runs, shows, (~kw.isnan()).float())
-        self.guess.copy_(found[:, :batch].detach())
+        if guessed:
+            with torch.inference_mode(count == 1), torch.no_grad():  # the blocks take inference as a sign of no `vmap`
+                inputs = [each[:, :guessed] for each in columns[2:]]
+                self.guess[:, :guessed] = self._logits(*inputs)[0].sigmoid() * ~inputs[0].isnan()
+        runs, shows, kw, *others = (each[:, guessed:] for each in columns)
+        signs = torch.cat([torch.zeros_like(signs[:, guessed:]), signs], 1)
+        loss, found = _loss(*self._logits(kw, *others, signs), runs, shows, (~kw.isnan()).float())
+        self.guess[:, guessed:] = found[:, : batch - guessed].detach()
         weights = self.optimiser.weights
         grads = dict(zip(weights, torch.autograd.grad(count * loss, weights), strict=True))
         for network in self.networks:
@@ -81,12 +87,13 @@ class Trainer:
     def _logits(self, *inputs: Tensor) -> list[Tensor]:
         """Several networks run as one with grouped layers, which keeps a GPU busy."""
         first, *others = self.networks
-        if not others:
-            return [each[None] for each in first(*(each[0] for each in inputs))[:2]]
-        stacked = {
-            name: torch.stack([each.get_parameter(name) for each in self.networks]) for name in first.state_dict()
-        }
-        return list(vmap(lambda weights, *own: functional_call(first, weights, own)[:2])(stacked, *inputs))
+        with torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device), cache_enabled=False):
+            if not others:
+                return [each[None].float() for each in first(*(each[0] for each in inputs))[:2]]
+            names = first.state_dict()
+            stacked = {name: torch.stack([each.get_parameter(name) for each in self.networks]) for name in names}
+            logits = vmap(lambda weights, *own: functional_call(first, weights, own)[:2])(stacked, *inputs)
+            return [each.float() for each in logits]
 
 
 def _made_ahead(rounds: Sequence[Iterable[Windows]]) -> Iterator[list[Windows]]:
