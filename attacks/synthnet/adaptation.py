@@ -6,9 +6,11 @@ and the fold's seed alone, so a release's figures do not depend on which others 
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.findings import two_passes
@@ -21,11 +23,10 @@ from audit.contracts import Knowledge
 
 BATCH = 8
 ROUND_STEPS = 128  # steps on one round of freshly planted homes
-# The cycles of the second stage, as shares of the first stage's steps. The short one at the start takes the gain that
-# comes from merely meeting the defense, so that the gain of each later one tells how much there is left to learn.
-CYCLE_SHARES = (0.06, 0.3, 0.45, 0.5)
-LEAST_GAIN = 0.02  # of intersection over union; after a cycle that gains less, training stops
-VALIDATION_WINDOWS = 256
+WHOLE_SHARE = 0.12
+# The second stage's steps, as a share of the first's. It is short if the defense costs the network little skill.
+SHORT_SHARE, LONG_SHARE, LITTLE_SKILL = 0.15, 0.75, 0.03
+TRIAL_WINDOWS = 96
 MAX_KEPT = 64  # networks of the first stage, a megabyte each
 
 _FIRST_STAGES: dict[object, Network] = {}
@@ -46,7 +47,7 @@ class Student:
         return self.planter.backgrounds.digest(), known.fold_seed, known.device, torch.get_num_threads()
 
     def count_step(self, cycle_steps: int) -> None:
-        """How many cycles will follow is not known, so each fills two thirds of what is left of the bar."""
+        """Whether a long cycle will follow is not known, so each fills two thirds of what is left of the bar."""
         self.share_done += (1 - self.share_done) / cycle_steps
         self.knowledge.progress(self.share_done)
 
@@ -73,25 +74,26 @@ def _first_stage(students: Sequence[Student], steps: int, rate: float) -> None:
 
 
 def _second_stage(students: Sequence[Student], steps: int, rate: float) -> None:
-    """Cycles of training on the defense, for as long as each gains on windows that are kept aside."""
-    first, *later = (round(share * steps) for share in CYCLE_SHARES)
-    _train(students, first, rate)
-    kept = {each: each.planter.windows(min(VALIDATION_WINDOWS, BATCH * steps)) for each in students}
-    before = {each: _overlap(each.network, kept[each]) for each in students}
-    for cycle_steps in later:
-        _train(list(before), cycle_steps, rate)
-        after = {each: _overlap(each.network, kept[each]) for each in before}
-        before = {each: overlap for each, overlap in after.items() if overlap >= before[each] + LEAST_GAIN}
+    hurt = [each for each in students if _skill_lost(each, min(TRIAL_WINDOWS, BATCH * steps)) > LITTLE_SKILL]
+    _train(hurt, round(LONG_SHARE * steps), rate)
+    _train([each for each in students if each not in hurt], round(SHORT_SHARE * steps), rate)
 
 
-def _overlap(network: Network, windows: Windows) -> float:
-    """The mean intersection over union in the windows that have runs."""
+def _skill_lost(student: Student, count: int) -> float:
+    """To the defense, on the same planted windows with and without it."""
+    seed = student.knowledge.rng.integers(2**62)
+    planters = (replace(each, rng=np.random.default_rng(seed)) for each in (student.raw_planter, student.planter))
+    raw, defended = (_skill(student.network, each.windows(count)) for each in planters)
+    return raw - defended
+
+
+def _skill(network: Network, windows: Windows) -> float:
+    """The mean intersection over union, plus the mean probability of the right answer to whether the secret shows."""
     true = windows["runs"] > 127
-    chosen = np.flatnonzero(true.any((1, 2)))
-    if not chosen.size:
-        return 0
-    found, true = likeliest_runs(two_passes(network, windows, chosen)[0][chosen]), true[chosen]
-    return float(np.mean((found & true).sum((1, 2)) / (found | true).sum((1, 2))))
+    chances, logits, _ = two_passes(network, windows, np.arange(len(true)))
+    found = likeliest_runs(chances)
+    ious = (found & true).sum((1, 2)) / (found | true).sum((1, 2)).clip(1)
+    return float(ious.sum() / max(1, true.any((1, 2)).sum()) + 1 - np.abs(windows["shows"] - expit(logits)).mean())
 
 
 def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = False) -> None:
@@ -99,7 +101,7 @@ def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = Fal
     if not students or not steps:
         return
     trainer = Trainer([each.network for each in students], BATCH)
-    for days, rates in phases(rate, steps):
+    for days, rates in phases(rate, steps, WHOLE_SHARE):
         rounds = [_rounds(each.raw_planter if raw else each.planter, len(rates), days) for each in students]
         for _ in trainer.steps(rounds, rates):
             for each in students:

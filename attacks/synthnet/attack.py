@@ -24,7 +24,7 @@ from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
 
 MAX_TOGETHER = 8  # fits on a GPU; each holds a copy of its training homes
 CALIBRATION_CELLS = 8_000  # readings examined to calibrate the score, for each step of training
-CALIBRATION_HOMES = 64, 600  # the fewest and the most
+CALIBRATION_HOMES = 64, 300  # the fewest and the most
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.1  # a home in which the secret is less likely to show gets no runs
@@ -49,7 +49,7 @@ class SynthNet(Attack):
     trains_together = True
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1400, "Training steps before those on the defense, of 8 windows each.", low=1, high=10**7)
+    steps: int = param(1300, "Training steps before those on the defense, of 8 windows each.", low=1, high=10**7)
     rate: float = param(0.002, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:

@@ -30,6 +30,7 @@ from audit.simulator.fleets import Simulation
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
 FLEET_WINDOWS = 64
 ROUND_FLEETS = 128
+WHOLE_SHARE = 0.25
 EPOCHS = 3  # over each round
 
 
@@ -109,7 +110,7 @@ def main() -> None:
     trainer, workers = Trainer([network], options.batch), max(1, (os.cpu_count() or 1) - 2)
     with keeping_freed_memory(), Progress() as bar:
         task = bar.add_task("Training", total=options.steps)
-        for days, rates in phases(options.rate, options.steps):
+        for days, rates in phases(options.rate, options.steps, WHOLE_SHARE):
             for _ in trainer.steps([rounds(workers, days)], rates, EPOCHS):
                 bar.advance(task)
     network.save(options.out, shlex.join(["python", "-m", "attacks.synthnet.pretrain", *sys.argv[1:]]))

@@ -23,13 +23,15 @@ SHOWS_WEIGHT = 0.2
 OVERLAP_WEIGHT = 0.7
 CLIP_NORM = 0.5
 TAUGHT_FIRST_SHARE = 0.25  # of first passes; the others only give a guess, which takes a third of the time
-# A step on half a window teaches about as much as one on a whole. The last steps get the network used to whole ones.
-CROP_DAYS, WHOLE_SHARE = 16, 0.25
+CROP_DAYS = 16  # a step on half a window teaches nearly as much as one on a whole
 
 
-def phases(highest_rate: float, count: int) -> list[tuple[int, Floats]]:
-    """One cycle of so many steps, in parts: the days of each part's windows, and its learning rates."""
-    rates, cropped = falling_rates(highest_rate, count), int(count * (1 - WHOLE_SHARE))
+def phases(highest_rate: float, count: int, whole_share: float) -> list[tuple[int, Floats]]:
+    """One cycle of so many steps, in parts: the days of each part's windows, and its learning rates.
+
+    The last `whole_share` of the steps get the network used to whole windows.
+    """
+    rates, cropped = falling_rates(highest_rate, count), int(count * (1 - whole_share))
     return [(days, part) for days, part in ((CROP_DAYS, rates[:cropped]), (DAYS, rates[cropped:])) if len(part)]
 
 

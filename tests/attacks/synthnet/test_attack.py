@@ -215,14 +215,17 @@ def test_other_homes_or_other_truth_share_no_first_stage(monkeypatch):
     assert len(kept) == 3
 
 
-def test_training_on_a_defense_goes_on_only_while_it_gains(monkeypatch):
-    cycles, overlaps = [], iter([0.3, 0.3, 0.5, 0.31, 0.51])
-    monkeypatch.setattr(adaptation, "_train", lambda students, *_: cycles.append(len(students)))
-    monkeypatch.setattr(adaptation, "_overlap", lambda *_: next(overlaps))
-    known = knowing(*homes(count=20), "coarsen")
-    students = [adaptation.Student(known, Backgrounds(known, np.arange(20), known.rng), known.rng) for _ in range(2)]
-    adaptation._second_stage(students, 1, 0.001)
-    assert [each for each in cycles if each] == [2, 2, 1]
+@pytest.mark.parametrize(
+    ("defense", "secret", "steps"),
+    [("round:wh=1", "pool", 15), ("noise:kw=3", "pool", 75), ("coarsen:minutes=1440", "solar", 75)],
+)
+def test_training_on_a_defense_is_long_only_if_it_hurts(defense, secret, steps, monkeypatch):
+    trained = []
+    monkeypatch.setattr(adaptation, "_train", lambda students, count, _: trained.extend([count] * len(students)))
+    known = knowing(*homes(secret, 20), defense, secret)
+    student = adaptation.Student(known, Backgrounds(known, np.arange(20), known.rng), known.rng)
+    adaptation._second_stage([student], 100, 0.001)
+    assert trained == [steps]
 
 
 def test_fits_that_train_as_one_match_those_that_train_alone(monkeypatch):
@@ -242,9 +245,10 @@ def test_a_model_file_without_the_later_settings_keeps_the_earlier_ones(attack):
     state = attack.state()
     now, earlier = (
         SynthNet().restore({name: state[name] for name in names})
-        for names in (state, state.keys() - {"hour_steps", "unlikely"})
+        for names in (state, state.keys() - {"widths", "hour_steps", "unlikely", "false_run_cost"})
     )
     assert (now.unlikely_, earlier.unlikely_) == (0.1, 0.15)
+    assert now.false_run_cost_ == attack.false_run_cost_ > 0 == earlier.false_run_cost_
     readings = homes(seed=1)[0].take(np.arange(8))
     assert (now.detect(readings) == earlier.detect(readings)).all()
     assert (now.detect(hourly := readings.resampled(24)) != earlier.detect(hourly)).any()
