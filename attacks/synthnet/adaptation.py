@@ -12,18 +12,18 @@ import numpy as np
 import torch
 from scipy.special import expit
 
+from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.findings import two_passes
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
 from attacks.synthnet.runs import likeliest_runs
-from attacks.synthnet.training import Trainer, phases
+from attacks.synthnet.training import Trainer
 from attacks.synthnet.windows import Windows
 from audit.contracts import Knowledge
 
 BATCH = 8
 ROUND_STEPS = 128  # steps on one round of freshly planted homes
-WHOLE_SHARE = 0.12
 # The second stage's steps, as a share of the first's. It is short if the defense costs the network little skill.
 SHORT_SHARE, LONG_SHARE, LITTLE_SKILL = 0.15, 0.75, 0.03
 TRIAL_WINDOWS = 96
@@ -101,13 +101,12 @@ def _train(students: Sequence[Student], steps: int, rate: float, raw: bool = Fal
     if not students or not steps:
         return
     trainer = Trainer([each.network for each in students], BATCH)
-    for days, rates in phases(rate, steps, WHOLE_SHARE):
-        rounds = [_rounds(each.raw_planter if raw else each.planter, len(rates), days) for each in students]
-        for _ in trainer.steps(rounds, rates):
-            for each in students:
-                each.count_step(steps)
+    rounds = [_rounds(each.raw_planter if raw else each.planter, steps) for each in students]
+    for _ in trainer.steps(rounds, falling_rates(rate, steps)):
+        for each in students:
+            each.count_step(steps)
 
 
-def _rounds(planter: Planter, steps: int, days: int) -> Iterator[Windows]:
+def _rounds(planter: Planter, steps: int) -> Iterator[Windows]:
     for done in range(0, steps, ROUND_STEPS):
-        yield planter.windows(BATCH * min(ROUND_STEPS, steps - done), days)
+        yield planter.windows(BATCH * min(ROUND_STEPS, steps - done))

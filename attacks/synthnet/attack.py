@@ -49,7 +49,7 @@ class SynthNet(Attack):
     trains_together = True
     why_not_private = "it trains on many altered copies of each home"
 
-    steps: int = param(1300, "Training steps before those on the defense, of 8 windows each.", low=1, high=10**7)
+    steps: int = param(900, "Training steps before those on the defense, of 8 windows each.", low=1, high=10**7)
     rate: float = param(0.002, "Highest learning rate.", above=0, high=0.01)
 
     def splits(self, folds: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""PlantedRows with a known answer: training homes, varied, planted with the secret and passed through the defense."""
+"""Rows with a known answer: training homes, varied, planted with the secret and passed through the defense."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,16 +34,12 @@ class PlantedRows:
     runs: Floats  # row × day × slot, on the homes' own intervals
     shows: Floats  # row × day
 
-    def windows(self, rng: np.random.Generator, count: int, days: int) -> Windows:
-        """This many windows of each row, with their targets. One of fewer days has the profiles of a whole one."""
-        starts, crops = self.grid.random_starts(rng, count, days)
-        cropped = days_of(crops, days)
-        runs = regridded(padded(self.runs, 0)[cropped].reshape(starts.size, days, -1), SLOTS)
-        return self.grid.windows(starts) | {
-            "kw": self.grid.kw[cropped].reshape(starts.size, days, SLOTS),
-            "runs": np.rint(runs * 255).astype(np.uint8),
-            "shows": padded(self.shows[..., None], 0)[cropped].max((2, 3)).ravel(),
-        }
+    def windows(self, rng: np.random.Generator, count: int) -> Windows:
+        """This many windows of each row, with their targets."""
+        starts = self.grid.random_starts(rng, count)
+        runs = regridded(padded(self.runs, 0)[days_of(starts)].reshape(starts.size, DAYS, -1), SLOTS)
+        shows = padded(self.shows[..., None], 0)[days_of(starts)].max((2, 3)).ravel()
+        return self.grid.windows(starts) | {"runs": np.rint(runs * 255).astype(np.uint8), "shows": shows}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +51,13 @@ class Planter:
     defend: Callable[[Readings, Ints | None], Readings] = lambda readings, groups: readings
     group_sizes: Ints | None = None  # if the defense sums
 
-    def windows(self, count: int, days: int = DAYS) -> Windows:
+    def windows(self, count: int) -> Windows:
         """This many training windows, in random order."""
         cells, planted = self.backgrounds.cells, self.backgrounds.recipe.planted
         homes = max(1, min(count, count * CELLS_PER_WINDOW // cells))
         blocks = -(-homes * cells // BLOCK_CELLS)
         examples = (self.examples(-(-homes // blocks), planted, USES_OF_A_LOAD) for _ in range(blocks))
-        windows = joined([each.windows(self.rng, -(-count // (blocks * len(each.runs))), days) for each in examples])
+        windows = joined([each.windows(self.rng, -(-count // (blocks * len(each.runs)))) for each in examples])
         chosen = self.rng.permutation(len(windows["kw"]))[:count]
         secret = asking_for(self.backgrounds.secret, count)
         return {name: values[chosen] for name, values in windows.items()} | {"secret": secret}

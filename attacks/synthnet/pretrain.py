@@ -7,7 +7,6 @@ import shlex
 import sys
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +14,13 @@ import torch
 from rich.progress import Progress
 
 from attacks.engine.memory import keeping_freed_memory
+from attacks.engine.optimisers import falling_rates
 from attacks.synthnet.appliances import APPLIANCES
 from attacks.synthnet.clutter import cluttered, electric_heating, left_on
 from attacks.synthnet.examples import Planter
 from attacks.synthnet.network import WEIGHTS, Network
 from attacks.synthnet.planting import Backgrounds, Recipe
-from attacks.synthnet.training import Trainer, phases
+from attacks.synthnet.training import Trainer
 from attacks.synthnet.windows import SLOTS, Windows, joined
 from audit.contracts import Defense, Knowledge, NoiseSource
 from audit.data.readings import Ints, Readings
@@ -30,7 +30,6 @@ from audit.simulator.fleets import Simulation
 SECRET_SHARES = {"pool": 0.6, "ev": 0.11, "solar": 0.08, "heat-pump": 0.13, "away": 0.08}
 FLEET_WINDOWS = 64
 ROUND_FLEETS = 128
-WHOLE_SHARE = 0.25
 EPOCHS = 3  # over each round
 
 
@@ -55,7 +54,7 @@ class Blur(Defense):
         return readings.with_kwh(kwh)
 
 
-def fleet_windows(rng: np.random.Generator, window_days: int) -> Windows:
+def fleet_windows(rng: np.random.Generator) -> Windows:
     """Windows of one secret in a few simulated homes, many of them made busier by heaters."""
     secret = str(rng.choice(list(APPLIANCES), p=[SECRET_SHARES[name] for name in APPLIANCES]))
     days = rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25])
@@ -75,23 +74,23 @@ def fleet_windows(rng: np.random.Generator, window_days: int) -> Windows:
     knowledge = Knowledge(homes, rows, homes, truths[secret], Blur(), secret, rng)
     backgrounds = Backgrounds(knowledge, rows, rng)
     backgrounds.recipe = Recipe(planted=0.75)
-    return Planter(backgrounds, rng, knowledge.defend).windows(FLEET_WINDOWS, window_days)
+    return Planter(backgrounds, rng, knowledge.defend).windows(FLEET_WINDOWS)
 
 
-def _part(days: int, number: int) -> Windows:
-    rng = np.random.default_rng([days, number])
-    return joined([fleet_windows(rng, days) for _ in range(4)])
+def _part(number: int) -> Windows:
+    rng = np.random.default_rng(number)
+    return joined([fleet_windows(rng) for _ in range(4)])
 
 
-def rounds(workers: int, days: int) -> Iterator[Windows]:
+def rounds(workers: int) -> Iterator[Windows]:
     """Endless rounds of windows. The next is made by other processes while this one is trained on."""
-    parts, part = ROUND_FLEETS // 4, partial(_part, days)
+    parts = ROUND_FLEETS // 4
     os.environ["OMP_NUM_THREADS"] = "1"  # for the workers
     with multiprocessing.get_context("spawn").Pool(workers) as pool:
-        coming, first = pool.map_async(part, range(parts), 1), 0
+        coming, first = pool.map_async(_part, range(parts), 1), 0
         while True:
             first += parts
-            ready, coming = coming, pool.map_async(part, range(first, first + parts), 1)
+            ready, coming = coming, pool.map_async(_part, range(first, first + parts), 1)
             yield joined(ready.get())
 
 
@@ -110,9 +109,8 @@ def main() -> None:
     trainer, workers = Trainer([network], options.batch), max(1, (os.cpu_count() or 1) - 2)
     with keeping_freed_memory(), Progress() as bar:
         task = bar.add_task("Training", total=options.steps)
-        for days, rates in phases(options.rate, options.steps, WHOLE_SHARE):
-            for _ in trainer.steps([rounds(workers, days)], rates, EPOCHS):
-                bar.advance(task)
+        for _ in trainer.steps([rounds(workers)], falling_rates(options.rate, options.steps), EPOCHS):
+            bar.advance(task)
     network.save(options.out, shlex.join(["python", "-m", "attacks.synthnet.pretrain", *sys.argv[1:]]))
 
 

@@ -11,11 +11,11 @@ from torch.func import functional_call, vmap
 from torch.nn import functional as F
 
 from attacks.engine.gpu import has_bfloat16
-from attacks.engine.optimisers import Muon, falling_rates
+from attacks.engine.optimisers import Muon
 from attacks.engine.steps import steps
 from attacks.synthnet.evidence import evidence
 from attacks.synthnet.network import Network
-from attacks.synthnet.windows import DAYS, Windows
+from attacks.synthnet.windows import Windows
 from audit.data.readings import Floats
 
 COLUMNS = ("runs", "shows", "kw", "profiles", "facts", "secret")  # the targets, then the network's inputs
@@ -23,16 +23,6 @@ SHOWS_WEIGHT = 0.2
 OVERLAP_WEIGHT = 0.7
 CLIP_NORM = 0.5
 TAUGHT_FIRST_SHARE = 0.25  # of first passes; the others only give a guess, which takes a third of the time
-CROP_DAYS = 16  # a step on half a window teaches nearly as much as one on a whole
-
-
-def phases(highest_rate: float, count: int, whole_share: float) -> list[tuple[int, Floats]]:
-    """One cycle of so many steps, in parts: the days of each part's windows, and its learning rates.
-
-    The last `whole_share` of the steps get the network used to whole windows.
-    """
-    rates, cropped = falling_rates(highest_rate, count), int(count * (1 - whole_share))
-    return [(days, part) for days, part in ((CROP_DAYS, rates[:cropped]), (DAYS, rates[cropped:])) if len(part)]
 
 
 class Trainer:

@@ -33,9 +33,9 @@ def padded(values: NDArray[Any], fill: float) -> NDArray[Any]:
     return np.pad(values, ((0, 0), (0, short), (0, 0)), constant_values=fill) if short > 0 else values
 
 
-def days_of(starts: Ints, days: int = DAYS) -> tuple[Ints, Ints]:
+def days_of(starts: Ints) -> tuple[Ints, Ints]:
     """The index that takes row × window × day from row × day, given each row's first days."""
-    return np.arange(len(starts))[:, None, None], starts[..., None] + np.arange(days)
+    return np.arange(len(starts))[:, None, None], starts[..., None] + np.arange(DAYS)
 
 
 def joined(parts: Sequence[Windows]) -> Windows:
@@ -63,13 +63,12 @@ class Grid:
         rows, days, _ = self.kw.shape
         return np.tile(np.linspace(0, days - DAYS, -(-days // DAYS)).round().astype(int), (rows, 1))
 
-    def random_starts(self, rng: np.random.Generator, count: int, days: int) -> tuple[Ints, Ints]:
-        """First days of windows, and of crops of so many `days` in them that have readings, as row × window."""
+    def random_starts(self, rng: np.random.Generator, count: int) -> Ints:
+        """First days of windows that have readings, as row × window."""
         seen = ~np.isnan(self.kw[:, :, :: SLOTS // 4]).all(2)
         pick = (rng.random((len(self.kw), count)) * seen.sum(1)[:, None]).astype(int)
         day = np.take_along_axis(np.argsort(~seen, axis=1, kind="stable"), pick, 1)
-        crops = np.clip(day - rng.integers(days, size=day.shape), 0, self.kw.shape[1] - days)
-        return np.clip(crops - rng.integers(DAYS - days + 1, size=day.shape), 0, self.kw.shape[1] - DAYS), crops
+        return np.clip(day - rng.integers(DAYS, size=day.shape), 0, self.kw.shape[1] - DAYS)
 
     def windows(self, starts: Ints) -> Windows:
         """The windows from these first days, row after row."""

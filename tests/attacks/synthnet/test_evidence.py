@@ -73,6 +73,6 @@ def test_a_training_step_never_waits_for_the_device(monkeypatch):
     """A CUDA graph demands it. Tensors on the `meta` device have no values to wait for, nor do they mix with others."""
     monkeypatch.setattr("attacks.synthnet.training.torch.autocast", lambda *_, **__: torch.enable_grad())
     monkeypatch.setattr("attacks.engine.optimisers.Adam.step", lambda *_: None)  # its kernel is for real devices
-    windows = pretrain.fleet_windows(np.random.default_rng(0), 32)
+    windows = pretrain.fleet_windows(np.random.default_rng(0))
     trainer = Trainer([Network().to("meta") for _ in range(2)], batch=4)
     assert list(trainer.steps([[windows], [windows]], np.full(2, 0.001))) == [0.5, 1]

@@ -73,7 +73,7 @@ def test_a_correction_is_as_large_as_the_labels_bear_out():
 
 @pytest.mark.parametrize("further", [False, True])
 def test_the_command_makes_weights_like_the_shipped_ones(further, tmp_path, monkeypatch):
-    monkeypatch.setattr(pretrain, "rounds", lambda _, days: [pretrain.fleet_windows(np.random.default_rng(0), days)])
+    monkeypatch.setattr(pretrain, "rounds", lambda workers: [pretrain.fleet_windows(np.random.default_rng(0))])
     options = ["--steps", "2", "--batch", "8", "--rate", "0.0001", "--out", str(tmp_path / "weights")]
     monkeypatch.setattr("sys.argv", ["pretrain", *options, *(["--start", str(WEIGHTS)] if further else [])])
     pretrain.main()
