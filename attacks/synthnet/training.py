@@ -67,7 +67,8 @@ class Trainer:
                 self.guess[:, :guessed] = self._logits(*inputs)[0].sigmoid() * ~inputs[0].isnan()
         runs, shows, kw, *others = (each[:, guessed:] for each in columns)
         signs = torch.cat([torch.zeros_like(signs[:, guessed:]), signs], 1)
-        loss, found = _loss(*self._logits(kw, *others, signs), runs, shows, (~kw.isnan()).float())
+        run_logits, show_logits = self._logits(kw, *others, signs)
+        loss, found = _loss(run_logits, show_logits, runs, shows, (~kw.isnan()).float())
         self.guess[:, guessed:] = found[:, : batch - guessed].detach()
         weights = self.optimiser.weights
         grads = dict(zip(weights, torch.autograd.grad(count * loss, weights), strict=True))

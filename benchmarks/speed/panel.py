@@ -4,8 +4,10 @@ The homes are those of `--dataset swiss`, or the file that the variable SWISS_RE
 """
 
 import json
+import math
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +32,8 @@ def measure(device: str) -> Iterator[Timing]:
         archive = subprocess.run(["git", "archive", BASELINE], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
         subprocess.run(["tar", "-x", "-C", earlier], input=archive, check=True)
         (seconds, scores), (earlier_seconds, earlier_scores) = (_audit(tree, words) for tree in (ROOT, Path(earlier)))
+    for row, before in earlier_scores.items():
+        print(f"{' '.join(row)}: {before:.3f} then, {scores.get(row, math.nan):.3f} now", file=sys.stderr)
     changes = {row: scores[row] - before for row, before in earlier_scores.items() if row in scores}
     worst = min(changes, key=changes.__getitem__)
     task = f"Default panel, Swiss homes, `coarsen` (worst change of a score: {changes[worst]:+.3f}, {' '.join(worst)})"
