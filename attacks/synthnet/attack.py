@@ -17,7 +17,7 @@ from attacks.synthnet.findings import STATISTICS, Findings, examine
 from attacks.synthnet.logistic import correction, familiarity, fit_correction, no_correction
 from attacks.synthnet.network import Network
 from attacks.synthnet.planting import Backgrounds
-from attacks.synthnet.runs import affordable_cost, likeliest_runs
+from attacks.synthnet.runs import affordable_cost, likeliest_runs, with_habit
 from attacks.synthnet.windows import DAYS, SLOTS, Grid, regridded
 from audit.contracts import Attack, Knowledge, State, param
 from audit.data.readings import BLOCK_CELLS, Bools, Floats, Ints, Readings
@@ -28,12 +28,14 @@ CALIBRATION_HOMES = 64, 300  # the fewest and the most
 MIN_OWNERS = 10  # fewer correct next to nothing, and the known non-owners serve better as backgrounds
 MAX_LABELLED = 1000  # of each class
 UNLIKELY = 0.1  # a home in which the secret is less likely to show gets no runs
+HABIT_WEIGHTS = {"pool": 0.3}  # of secrets that keep to a timer
 # Of model files that do not state them.
 EARLIER_SETTINGS = {
     "widths": np.array([24, 48, 64]),
     "hour_steps": np.array([False]),
     "unlikely": np.array([0.15]),
     "false_run_cost": np.array([0.0]),
+    "habit_weight": np.array([0.0]),
 }
 
 Job = tuple["SynthNet", Knowledge]
@@ -77,6 +79,7 @@ class SynthNet(Attack):
         self.typical_members_ = 1.0 if sizes is None else float(np.median(sizes))
         self.network_, self.cache_ = student.network, RowCache()
         self.unlikely_, self.false_run_cost_ = UNLIKELY, 0.0
+        self.habit_weight_ = HABIT_WEIGHTS.get(self.secret_, 0.0)
         self.score_rule_, self.label_rule_ = (no_correction(size) for size in self._rule_sizes())
         self.locates_ = student.planter.backgrounds.possible
         if self.locates_:
@@ -105,7 +108,7 @@ class SynthNet(Attack):
         homes = min(self._calibration_homes(planter), max(1, BLOCK_CELLS // planter.backgrounds.cells))
         owners = replace(planter, backgrounds=planter.backgrounds.typical()).examples(homes, planted=1)
         found, (_, days, slots) = examine(self.network_, owners.grid, self.secret_), owners.runs.shape
-        chances = regridded(found.chances[:, :days], slots)
+        chances = self._chances(found, days, slots)
         self.false_run_cost_ = affordable_cost(chances, self._shows(found.statistics), owners.runs > 0)
 
     def _calibration_homes(self, planter: Planter) -> int:
@@ -130,6 +133,9 @@ class SynthNet(Attack):
         for start in range(0, len(release), block):  # `detect` and `locate` are usually asked about the same rows
             yield Findings(*self.cache_.get(release, np.arange(len(release))[start : start + block], compute, gains))
 
+    def _chances(self, found: Findings, days: int, slots: int) -> Floats:
+        return with_habit(regridded(found.chances[:, :days], slots), self.habit_weight_)
+
     def _shows(self, statistics: Floats) -> Floats:
         return expit(correction(self.score_rule_, statistics))
 
@@ -153,7 +159,7 @@ class SynthNet(Attack):
         for found in self._examined(release) if self.locates_ else ():
             own = runs[done : done + len(found.chances)]
             shows = self._shows(found.statistics)
-            own[:] = likeliest_runs(regridded(found.chances[:, : release.days], slots), shows, self.false_run_cost_)
+            own[:] = likeliest_runs(self._chances(found, release.days, slots), shows, self.false_run_cost_)
             own[shows < self.unlikely_] = False
             done += len(own)
         return runs
@@ -167,6 +173,7 @@ class SynthNet(Attack):
             "hour_steps": np.array([self.network_.hour_steps]),
             "unlikely": np.array([self.unlikely_]),
             "false_run_cost": np.array([self.false_run_cost_]),
+            "habit_weight": np.array([self.habit_weight_]),
             "clue_rule": self.score_rule_,
             "label_rule": self.label_rule_,
         }
@@ -178,7 +185,7 @@ class SynthNet(Attack):
             {name: torch.tensor(state[f"network.{name}"]) for name in self.network_.state_dict()}
         )
         self.network_.hour_steps, self.unlikely_ = bool(state["hour_steps"][0]), float(state["unlikely"][0])
-        self.false_run_cost_ = float(state["false_run_cost"][0])
+        self.false_run_cost_, self.habit_weight_ = float(state["false_run_cost"][0]), float(state["habit_weight"][0])
         self.secret_, self.members_ = state["secret"].tobytes().decode(), {}
         self.typical_members_, self.locates_ = float(state["settings"][0]), bool(state["settings"][1])
         self.score_rule_, self.label_rule_ = (

@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from audit.data.readings import Bools, Floats, Ints
 
 LEVELS = 255
 # What flagging all of a row in vain costs, in intersection over union. The highest leaves most doubtful rows empty.
-FALSE_RUN_COSTS = np.linspace(0, 4, 41)
-IOU_SPENT = 0.01  # on precision, at most
+FALSE_RUN_COSTS = np.linspace(0, 3, 31)
+IOU_SPENT = 0.015  # on precision, in varied training homes; scored homes lose about a third of that
 CLEAR_IOU = 0.75
+HABIT_DAYS = 8
 
 
 class Tally(NamedTuple):
@@ -18,6 +20,11 @@ class Tally(NamedTuple):
 
     flagged: Floats
     expected: Floats  # of them, those that are expected to be runs
+
+
+def with_habit(chances: Floats, weight: float) -> Floats:
+    """Row × day × slot, drawn towards the same time on nearby days. A weight under a half sways only unclear cells."""
+    return (1 - weight) * chances + weight * gaussian_filter1d(chances, HABIT_DAYS, 1) if weight else chances
 
 
 def likeliest_runs(chances: Floats, shows: Floats | float = 1, false_run_cost: float = 0) -> Bools:

@@ -245,7 +245,7 @@ def test_a_model_file_without_the_later_settings_keeps_the_earlier_ones(attack):
     state = attack.state()
     now, earlier = (
         SynthNet().restore({name: state[name] for name in names})
-        for names in (state, state.keys() - {"widths", "hour_steps", "unlikely", "false_run_cost"})
+        for names in (state, state.keys() - {"widths", "hour_steps", "unlikely", "false_run_cost", "habit_weight"})
     )
     assert (now.unlikely_, earlier.unlikely_) == (0.1, 0.15)
     assert now.false_run_cost_ == attack.false_run_cost_ > 0 == earlier.false_run_cost_

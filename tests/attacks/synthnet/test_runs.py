@@ -1,6 +1,6 @@
 import numpy as np
 
-from attacks.synthnet.runs import FALSE_RUN_COSTS, IOU_SPENT, affordable_cost, likeliest_runs
+from attacks.synthnet.runs import FALSE_RUN_COSTS, IOU_SPENT, affordable_cost, likeliest_runs, with_habit
 
 HOURS = (np.arange(24) >= 8) & (np.arange(24) < 14)
 
@@ -39,3 +39,10 @@ def test_blurred_runs_are_not_traded_for_precision():
     chances, shows, runs = owners(doubted=0)
     assert affordable_cost(np.roll(chances, 2, 2), shows, runs) == 0
     assert affordable_cost(chances, shows, np.zeros_like(runs)) == 0
+
+
+def test_habit_settles_an_unclear_day_and_leaves_a_skipped_one():
+    chances = np.where(HOURS, 0.97, 0.01) * np.ones((1, 30, 24))
+    chances[0, 10, HOURS], chances[0, 20, HOURS] = 0.35, 0.02
+    plain, swayed = (likeliest_runs(with_habit(chances, weight))[0].any(1) for weight in (0, 0.3))
+    assert (np.flatnonzero(~plain).tolist(), np.flatnonzero(~swayed).tolist()) == ([10, 20], [20])
