@@ -6,7 +6,6 @@ A `shift`, or μ, is the L2 sensitivity over the noise's σ. The shifts of sever
 import math
 from functools import cache
 
-from scipy.optimize import brentq
 from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 
@@ -18,6 +17,8 @@ def _delta(epsilon: float, shift: float) -> float:
 @cache
 def largest_shift(*, epsilon: float, delta: float) -> float:
     """The largest shift that is (ε, δ)-private."""
+    from scipy.optimize import brentq  # slow to import, and every run loads this module
+
     return math.exp(brentq(lambda log: _delta(epsilon, math.exp(log)) - delta, -200, 20, xtol=1e-13, maxiter=500))
 
 
@@ -25,6 +26,8 @@ def smallest_epsilon(*, shift: float, delta: float) -> float:
     """The smallest ε for which this shift is (ε, δ)-private."""
     if _delta(0, shift) <= delta:
         return 0.0
+    from scipy.optimize import brentq  # slow to import, and every run loads this module
+
     return brentq(lambda epsilon: _delta(epsilon, shift) - delta, 0, shift * (shift + 40), maxiter=500)
 
 

@@ -27,7 +27,6 @@ from audit.scoring.rows import Skip
 from audit.signatures import takes
 from audit.study.loading import prepare_study
 from audit.study.study import Study
-from audit.suites.candidates import fitting_candidates
 
 log = logging.getLogger("audit")
 
@@ -51,6 +50,8 @@ def run(**given: Any) -> Results:
         study, file = with_outside_release(study, options)
         defenses.append(file)
     if asked.suite == "release" and not asked.defenses:
+        from audit.suites.candidates import fitting_candidates  # it brings the readers, which are slow to import
+
         defenses = fitting_candidates(study, defenses, options.limits)
         options.defenses = tuple(defenses[1:])
     cells, skips = plan_cells(study, options, attacks, defenses)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from audit.data.readings import Fleet, Floats, blocks
 from defenses.private.account import Account, Noisy
@@ -58,7 +58,7 @@ def take_survey(fleet: Fleet, bands: Bands, account: Account) -> Survey:
 
 def usual_sizes() -> Noisy:
     """The histogram of a fleet of which nothing is known."""
-    below = norm.cdf(np.log(EDGES_KW / _USUAL_KW) / _USUAL_LOG_SPREAD)
+    below = ndtr(np.log(EDGES_KW / _USUAL_KW) / _USUAL_LOG_SPREAD)
     return Noisy(np.diff(below, prepend=0, append=1), 0)
 
 

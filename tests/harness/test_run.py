@@ -151,6 +151,15 @@ assert not {"torch", "numpy", "pandas"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.DEVNULL)
 
 
+def test_a_plain_run_imports_only_what_it_uses():
+    code = """
+import sys, audit
+audit.run(attacks=["mean-load"], households=20, days=3)
+assert not {"torch", "numba", "scipy.stats", "scipy.optimize", "audit.readers"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_list_names_everything_with_its_parameters(cli):
     status, out, _ = cli("list")
     assert status == 0

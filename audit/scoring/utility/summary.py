@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.stats import wasserstein_distance
 
 from audit.data.readings import Fleet, Floats, Ints, blocks
 from audit.scoring.utility.measures import gaps_as_zero
@@ -72,6 +71,8 @@ class Summary:
         (ours, our_counts), (theirs, their_counts) = self._spread(name), other._spread(name)
         if not theirs.size or not (np.abs(ours) > 1e-30).any():
             return None
+        from scipy.stats import wasserstein_distance  # slow to import, and only a detached release needs it
+
         distance = wasserstein_distance(ours, theirs, our_counts, their_counts)
         return float(distance / np.average(np.abs(ours), weights=our_counts))
 

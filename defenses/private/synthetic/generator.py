@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.signal import lfilter
 from scipy.special import expit, ndtri
 
 from audit.data.readings import Bools, Floats
@@ -139,6 +138,8 @@ def _band_means(values: Floats) -> Floats:
 def _wandering(white: Floats, memory: float) -> Floats:
     """Noise of variance 1 that keeps this share of its last value, along the last axis."""
     new, kept = np.array([np.sqrt(1 - memory**2)], np.float32), np.array([1, -memory], np.float32)
+    from scipy.signal import lfilter  # slow to import, and `audit list` loads this module
+
     return lfilter(new, kept, white, zi=(1 - new) * white[..., :1])[0]
 
 
