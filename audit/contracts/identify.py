@@ -9,8 +9,7 @@ import numpy as np
 
 from audit.contracts.component import Component
 from audit.contracts.defense import Defense
-from audit.contracts.noise import NoiseSource
-from audit.data.readings import Fleet, Floats, Readings, blocks, join, load
+from audit.data.readings import Fleet, Floats, Readings, load
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,6 @@ class SearchKnowledge:
     def known(self) -> Readings:
         """The `homes`, all in memory."""
         return load(self.homes)
-
-    def defend(self, readings: Readings, noise: NoiseSource) -> Readings:
-        return join((self.defense.apply(block, noise) for block in blocks(readings)), len(readings))
 
 
 class Points(Protocol):
