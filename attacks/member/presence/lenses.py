@@ -26,6 +26,7 @@ from audit.data.readings import Fleet, Floats, Ints, Readings, Subset, blocks, l
 MAX_KEPT_READINGS = 32_000_000  # of a replay; a larger one is made again for each release
 SAMPLE_READINGS = 2_000_000
 WILD_SHARE = 0.005  # of true readings, at each end, that count as implausible
+UNIT_TOLERANCE = 0.3  # of the logarithm of the median reading, between some of the homes and all
 SMOOTHED_GAIN = 1.25
 MAX_KW = 1e12  # squares of more would overflow
 
@@ -100,7 +101,7 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     if np.isnan(release.kwh.min()) and any(np.isnan(block.kwh.min()) for block in blocks(candidates)):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
     if knowledge.defense and knowledge.defense.kind == "detached":
-        yield from _rearranging(candidates)
+        yield from _rearranging(candidates, _to_kwh(candidates, release))
     slots = overlap(candidates, release).slots
     true, released = (
         plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)[:]
@@ -111,12 +112,26 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     yield from _denoising(candidates, true, released)
 
 
-def _rearranging(candidates: Fleet) -> Iterator[Lens]:
+def _to_kwh(candidates: Fleet, release: Readings) -> float:
+    """The factor that gives the released values the size of true readings. A usual change of unit is undone exactly."""
+    sizes = []
+    for fleet in (candidates, release):
+        rows = views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * fleet.slots) + 2)
+        values = np.abs(fleet.take(rows).kwh)
+        values = values[np.isfinite(values) & (values > 0)]
+        sizes.append(float(np.median(values)) if values.size else 1.0)
+    ratio, hours = sizes[0] / sizes[1], 24 / candidates.slots
+    unit = min((1, hours, 1 / 1000, hours / 1000), key=lambda each: abs(math.log(each / ratio)))
+    return unit if abs(math.log(unit / ratio)) < UNIT_TOLERANCE else ratio
+
+
+def _rearranging(candidates: Fleet, to_kwh: float) -> Iterator[Lens]:
     """For a release that keeps the readings, but on other rows and at other times, under any interval."""
 
     def as_rows(kwh: Floats, days: int) -> Readings:
         """Each row of `kwh` cut into rows of so many days."""
         padded = np.pad(kwh, ((0, 0), (0, -kwh.shape[1] % (days * candidates.slots))), constant_values=np.nan)
+        padded *= to_kwh
         rows = padded.reshape(-1, days, candidates.slots)
         return Readings(rows, numbered(len(rows)), candidates.first_day)
 

@@ -105,6 +105,8 @@ KNOWN_DISGUISES = {
     "reversed with noise of its own": lambda kwh, rng: noisy(kwh[:, ::-1, ::-1].cumsum(2), rng, 0.5),
     "one day's noise repeated": lambda kwh, rng: kwh + noisy(0 * kwh[:, :1], rng),
     "homes and times transposed": lambda kwh, rng: flat(kwh).T[..., None],
+    "transposed in watt-hours": lambda kwh, rng: 1000 * flat(kwh).T[..., None],
+    "scattered as kilowatts": lambda kwh, rng: 2 * rng.permutation(kwh.ravel()).reshape(kwh.shape),
     "transposed in the same shape": lambda kwh, rng: flat(kwh).T.reshape(kwh.shape),
     "scattered over all rows and times": lambda kwh, rng: rng.permutation(kwh.ravel()).reshape(kwh.shape),
     "random signs": lambda kwh, rng: noisy(kwh, rng, 0.02) * rng.choice([-1, 1], kwh.shape),
