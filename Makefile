@@ -37,19 +37,16 @@ hot-paths: $(READY)
 swiss: $(READY) peers
 	$(BIN)/python -m benchmarks.page 'swiss-*'
 
-# aeon needs an older NumPy and Numba than constraints.txt holds, so it has an environment of its own.
+# aeon needs an older scikit-learn than constraints.txt holds, so it has an environment of its own.
 peers: $(PEERS)/.ready
 	$(PEERS)/bin/python -m benchmarks.page 'peers-*'
 
 $(PEERS)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/pip install --quiet torch==2.13.0
-	$(PEERS)/bin/pip install --quiet --editable . aeon==1.6.0
+	$(PEERS)/bin/pip install --quiet --editable . aeon==1.7.0
 	touch $@
 
-# torch goes in first, so that nothing else picks another build of it.
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

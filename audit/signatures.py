@@ -8,14 +8,13 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import audit
 from audit.datasets.option import chosen, offered, provided
 from audit.errors import AuditError
 from audit.parameters import REQUIRED, Param, Parametrised
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 STUB = Path(__file__).with_name("__init__.pyi")
 
 
@@ -36,7 +35,7 @@ def _type(declared: Param) -> _Type:
     return _Type(one + f" | Sequence[{one}]" * declared.many + " | None" * (declared.default is None))
 
 
-def takes(options: type[Parametrised]) -> Callable[[Function], Function]:
+def takes[Function: Callable[..., Any]](options: type[Parametrised]) -> Callable[[Function], Function]:
     """Shows a function's `**given` as these options, in `help()` and to tab completion, and serves `dataset`."""
     params = offered(options)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 Record = dict[str, Any]
 Row = dict[str, Any]
@@ -19,9 +19,6 @@ MAIN_SCORE = {"detect": "auc", "locate": "iou", "identify": "top1", "member": "a
 CONTROL = "none"
 FILE = "file"  # stands for the defense of a release that another tool made
 SEVERITY = {None: -1, "holds": 0, "inconclusive": 1, "leaks": 2}
-
-_Key = TypeVar("_Key", bound=Hashable)
-_Item = TypeVar("_Item")
 
 
 class RecordError(ValueError):
@@ -108,9 +105,9 @@ def worst(rows: Iterable[Row]) -> Row | None:
     return max(judged(rows), key=lambda row: (row["verdict"] == "leaks", row["metrics"]["risk"]["value"]), default=None)
 
 
-def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+def grouped[Item, Key: Hashable](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     """In order of first appearance."""
-    groups: dict[_Key, list[_Item]] = {}
+    groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups

@@ -22,7 +22,7 @@ class Whitening(NamedTuple):
     def of(cls, released: Floats, true: Floats) -> Self:
         """From row × day × slot. The true rows keep a direction that the release lacks from being blown up."""
         samples = [_sample(each) for each in (released, true)]
-        sides = [each - samples[1].mean(0) for each in samples]
+        sides: list[Floats] = [each - samples[1].mean(0) for each in samples]
         slots = _inverse_root(sides)
         return cls(slots, _inverse_root([(each @ slots).swapaxes(1, 2) for each in sides]))
 

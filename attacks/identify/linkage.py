@@ -91,7 +91,7 @@ def _discriminant(halves: list[_Half]) -> Floats:
 
     def scatter(deviations: Floats, weights: Floats) -> Floats:
         rows = (deviations * np.sqrt(weights)).reshape(-1, deviations.shape[-1])
-        return (rows.T @ rows).astype(np.float64) / max(weights.sum(), 1)
+        return (rows.T @ rows).astype(np.float64) / max(float(weights.sum()), 1)
 
     within: Floats = np.zeros(())
     between: Floats = np.zeros(())

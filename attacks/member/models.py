@@ -39,8 +39,8 @@ def likelihood_ratio(seen: Floats, shadows: Floats, inside: np.ndarray) -> Float
     mean_in, mean_out = (shadows.mean(0, where=side) for side in (inside, ~inside))
     per_side = len(shadows) / 2
     residuals = shadows - np.where(inside, mean_in, mean_out)
-    variance = max((residuals**2).mean() * per_side / (per_side - 1), 1e-12)
+    variance = max(float((residuals**2).mean()) * per_side / (per_side - 1), 1e-12)
     gap = mean_in - mean_out
-    trust = max(0, 1 - 2 * variance / per_side / max(gap.var(), 1e-12))
+    trust = max(0, 1 - 2 * variance / per_side / max(float(gap.var()), 1e-12))
     gap = abs(gap.mean()) + trust * (gap - gap.mean())
     return gap * (seen - (mean_in + mean_out) / 2) / variance

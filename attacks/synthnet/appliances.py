@@ -16,7 +16,7 @@ def pool(rng: Generator, calendar: Calendar, kw: Floats) -> tuple[Floats, Bools]
     """A pump of one or several speeds, in up to six blocks a day, on a timer or switched by hand."""
     days = calendar.days
     start_h, hours, speed = _timer(rng, days)
-    skipped = rng.choice([0, rng.uniform(0, 0.08), rng.uniform(0, 0.3)])
+    skipped = float(rng.choice([0, rng.uniform(0, 0.08), rng.uniform(0, 0.3)]))
     manner = rng.random()
     if manner < 0.17:  # by hand, and sometimes left on overnight
         start_h = start_h + rng.normal(0, log_uniform(rng, 0.3, 3), days)

@@ -10,7 +10,7 @@ from audit.simulator.calendar import Calendar, drift, log_uniform
 
 def cluttered(rng: Generator, calendar: Calendar, kw: Floats, secret: str) -> Floats:
     """The home's kW with one more load, which may be another secret's appliance."""
-    other = rng.choice(["heat-pump", "solar", "ev", secret], p=[0.27, 0.11, 0.04, 0.58])
+    other = str(rng.choice(["heat-pump", "solar", "ev", secret], p=[0.27, 0.11, 0.04, 0.58]))
     if other != secret:
         return APPLIANCES[other](rng, calendar, kw)[0]
     loads = (_switched_heaters, _thermostat, left_on, _habits, _steady)

@@ -68,7 +68,7 @@ class Planter:
             readings, runs = self.backgrounds.draw(self.rng, homes, planted, uses)
             grid = Grid.of(self.defend(readings, None))
             return PlantedRows(grid, runs.astype(np.float32), runs.max(2).astype(np.float32))
-        most = min(MAX_MEMBERS, sizes.max(), max(2, MAX_HOME_CELLS // (2 * self.backgrounds.cells)))
+        most = min(MAX_MEMBERS, int(sizes.max()), max(2, MAX_HOME_CELLS // (2 * self.backgrounds.cells)))
         # A sum needs both kinds of member, and no two that switch as one.
         readings, runs = self.backgrounds.draw(self.rng, max(homes, 2 * most), planted=0.5, uses=1)
         count = min(homes, -(-SUMS_PER_HOME * len(readings) // most))

@@ -56,7 +56,7 @@ def _most_probable(inputs: Floats, answers: Floats, offsets: Floats) -> tuple[Fl
     def cost(weights: Floats) -> tuple[float, Floats]:
         logits = offsets + inputs @ weights
         value = (np.logaddexp(0, logits) - answers * logits).sum() + weights @ weights / 2
-        return value, (expit(logits) - answers) @ inputs + weights
+        return float(value), (expit(logits) - answers) @ inputs + weights
 
     best = minimize(cost, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B")
     chance = expit(offsets + inputs @ best.x)

@@ -39,7 +39,7 @@ class Blur(Defense):
     def apply(self, readings: Readings, noise: NoiseSource, groups: Ints | None = None) -> Readings:
         rng, kwh = noise.rng, readings.kwh.copy()
         for row in range(len(kwh)):
-            slots = rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.5, 0.17, 0.25, 0.03, 0.02, 0.03])
+            slots = int(rng.choice([SLOTS, 48, 24, 12, 6, 1], p=[0.5, 0.17, 0.25, 0.03, 0.02, 0.03]))
             home = readings.take(np.array([row])).resampled(min(slots, readings.slots))
             if rng.random() < 0.2:
                 add = noise.gaussian if rng.random() < 0.6 else noise.laplace
@@ -57,8 +57,9 @@ class Blur(Defense):
 def fleet_windows(rng: np.random.Generator) -> Windows:
     """Windows of one secret in a few simulated homes, many of them made busier by heaters."""
     secret = str(rng.choice(list(APPLIANCES), p=[SECRET_SHARES[name] for name in APPLIANCES]))
-    days = rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25])
-    first_day, slots = date(2023, 1, 1) + timedelta(int(rng.integers(365))), rng.choice([48, SLOTS], p=[0.15, 0.85])
+    days = int(rng.choice([rng.integers(3, 32), rng.integers(32, 70), rng.integers(70, 400)], p=[0.05, 0.7, 0.25]))
+    first_day = date(2023, 1, 1) + timedelta(int(rng.integers(365)))
+    slots = int(rng.choice([48, SLOTS], p=[0.15, 0.85]))
     seed, rows = int(rng.integers(2**32, 2**62)), np.arange(16 if days < 70 else 6)  # far from the seeds of audits
     fleet = Simulation(len(rows), days=days, slots=slots, secrets=[secret], share=0.15, seed=seed, first_day=first_day)
     homes, truths = fleet.take_with_truth(rows)

@@ -181,7 +181,7 @@ class Store:
             records[piece.homes] += np.diff(piece.bounds)
             pieces[piece.homes] += 1
         size = BLOCK_RECORDS * np.clip(pieces.max() / 64, 1, 4)
-        return max(1, int(size // max(records.max(), least_per_home)))
+        return max(1, int(size // max(int(records.max()), least_per_home)))
 
     def of_homes(self, start: int, stop: int) -> Iterator[tuple[Channel, Records]]:
         """The records of these homes, which are numbered from `start`."""

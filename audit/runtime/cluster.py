@@ -11,12 +11,14 @@ from typing import Any
 
 import audit
 from audit.errors import AuditError
-from audit.runtime.threads import Item, Result, in_order
+from audit.runtime.threads import in_order
 
 _ONE_AT_A_TIME = threading.Lock()  # a piece uses all of its worker's cores, or its whole GPU
 
 
-def map_on_cluster(scheduler: str, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_on_cluster[Item, Result](
+    scheduler: str, function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`function` of each item, in order, with only a few items under way at any time."""
     with connected(scheduler) as client:
         yield from in_order(submitter(client, function), items, 2 * len(client.nthreads()))

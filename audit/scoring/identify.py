@@ -35,7 +35,7 @@ def score_identification(credits: Mapping[str, Floats], population: int, seed: i
 
 def _best_share(tries: list[Floats]) -> Metric:
     """Wilson's interval for the best of several tries, whose lower end allows for the luck in choosing it."""
-    hits, homes = min(max(each.sum() for each in tries), len(tries[0])), len(tries[0])
+    hits, homes = min(max(float(each.sum()) for each in tries), len(tries[0])), len(tries[0])
     # The interval depends on z² / homes alone, so a stricter level is the same as a smaller sample.
     discount = (Z / ndtri(0.025 / len(tries))) ** 2
     usual, strict = wilson(hits, homes), wilson(hits * discount, homes * discount)

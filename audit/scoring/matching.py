@@ -115,7 +115,7 @@ def _matched_distances(homes: Ints, distances: Floats, count: int) -> Floats:
     typical = np.median(best) if best.size else 1
     costs = -2 - np.rint(np.minimum(gains / typical, 1e5) * 1e7)
     # A spare column for each home lets it go unmatched.
-    tails = np.concatenate([homes.ravel(), np.arange(count)], dtype=np.int32)  # SciPy 1.14 takes no wider ones
+    tails = np.concatenate([homes.ravel(), np.arange(count)], dtype=np.int32)
     heads = np.concatenate([np.repeat(np.arange(rows), length), rows + np.arange(count)], dtype=np.int32)
     graph = csr_array((np.concatenate([costs.ravel(), np.full(count, -1.0)]), (tails, heads)))
     chosen = min_weight_full_bipartite_matching(graph)[1][homes] == np.arange(rows)[:, None]

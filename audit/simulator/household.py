@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.data.readings import Floats
+from audit.data.readings import Bools, Floats
 from audit.simulator.calendar import Calendar, drift, log_uniform
 
 
@@ -18,7 +18,7 @@ def living_kw(rng: np.random.Generator, calendar: Calendar) -> Floats:
     winter = 1 + 0.3 * np.cos(2 * np.pi * calendar.day_of_year / 365.25)
     runs: list[list[Floats]] = []
 
-    def daily(start_h: Floats, hours: Floats | float, kw: Floats | float, chance: Floats | float = 1) -> None:
+    def daily(start_h: Floats, hours: Floats | float, kw: Floats | float, chance: Floats | Bools | float = 1) -> None:
         on = rng.random(start_h.shape) < chance
         runs.append([each[on] for each in np.broadcast_arrays(shift_h + start_h, np.maximum(hours, 0), kw)])
 

@@ -60,7 +60,7 @@ def run(path: str, device: str, settings: dict[str, Any]) -> dict[str, float]:
     widths = [min(settings["width"] << level, settings["max_width"]) for level in range(5)]
     network = PlainPumpNet(widths, kw.shape[2] // settings["columns"]).to(device)
     if tuned:
-        network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network = network.to(memory_format=torch.channels_last)
     optimiser = torch.optim.Adam(network.parameters(), settings["rate"], fused=tuned or None, capturable=tuned)
 
     def step() -> None:

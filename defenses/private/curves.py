@@ -70,7 +70,7 @@ def group_curves(fleet: Fleet, groups: Ints, account: Account, *, unlikeness: fl
 
 def budget_shares(homes: Ints, mu: float, unlikeness: float) -> tuple[float, float, float]:
     """For the survey, the fleet and the groups. Groups get little where their differences would drown anyway."""
-    for_survey, usual = survey_share(homes.sum(), mu), usual_group(homes)
+    for_survey, usual = survey_share(int(homes.sum()), mu), usual_group(homes)
     if len(homes) == 1:
         return for_survey, 1 - for_survey, 0
     visibility = (usual * mu) ** 2 * (unlikeness / 6 + 1 / usual)
@@ -133,7 +133,7 @@ def _part_left(clipped_kw: Noisy, total_kw: float, guess: float) -> float:
     """The part of the fleet's size that the groups' clipped sizes add up to, or the guess where they are noise."""
     variance = len(clipped_kw.values) * (clipped_kw.sd / total_kw) ** 2
     trust = _LEFT_DOUBT**2 / (_LEFT_DOUBT**2 + variance)
-    return max(guess + trust * (clipped_kw.values.sum() / total_kw - guess), _LEAST_PART)
+    return max(guess + trust * (float(clipped_kw.values.sum()) / total_kw - guess), _LEAST_PART)
 
 
 def _exports(whole: _Means) -> bool:

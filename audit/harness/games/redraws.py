@@ -52,7 +52,7 @@ def exposed_over_draws(
     of a sum, are resampled together, so a lasting trait of a home gains no weight. How many are drawn never depends
     on the scores.
     """
-    rarer = min(labels.sum(), (~labels).sum())
+    rarer = min(int(labels.sum()), int((~labels).sum()))
     draws = [scores]
     for number in range(1, min(MAX_DRAWS, -(-WANTED_TRIALS // rarer)) if rarer >= MIN_RARER else 0):
         if (again := scores_again(number)) is None:

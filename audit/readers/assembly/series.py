@@ -213,7 +213,7 @@ class SeriesReader:
         steps, values = self._steps(records)
         rises, falls = steps[steps > 0], int((steps < 0).sum())
         if channel.meaning.register:
-            return falls <= len(steps) / 4 or np.abs(steps).mean() < np.abs(values).mean() / 10
+            return falls <= len(steps) / 4 or bool(np.abs(steps).mean() < np.abs(values).mean() / 10)
         if len(rises) < 2 or falls > len(rises) / 20:
             return False
         if len(rises) < 12:  # a few readings may well rise by chance
