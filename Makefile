@@ -37,13 +37,14 @@ hot-paths: $(READY)
 swiss: $(READY) peers
 	$(BIN)/python -m benchmarks.page 'swiss-*'
 
-# aeon needs an older scikit-learn than constraints.txt holds, so it has an environment of its own.
+# aeon needs an older scikit-learn than the product asks for, so it has an environment of its own.
 peers: $(PEERS)/.ready
 	$(PEERS)/bin/python -m benchmarks.page 'peers-*'
 
 $(PEERS)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/pip install --quiet --editable . aeon==1.7.0
+	$(PEERS)/bin/pip install --quiet --editable .
+	$(PEERS)/bin/pip install --quiet --no-warn-conflicts aeon==1.7.0
 	touch $@
 
 $(READY): pyproject.toml constraints.txt

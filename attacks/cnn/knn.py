@@ -52,7 +52,7 @@ def _scikit(name: str) -> Any:
     from sklearn.svm import SVC
 
     return {
-        "logistic": LogisticRegression(C=0.1, class_weight="balanced", max_iter=1000),
+        "logistic": LogisticRegression(alpha=10, class_weight="balanced", max_iter=1000),
         "svm": SVC(class_weight="balanced"),
         "forest": ExtraTreesClassifier(200, class_weight="balanced", random_state=0),
     }[name]

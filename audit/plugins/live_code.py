@@ -14,7 +14,7 @@ from audit.plugins.imports import library_of, module_file
 from audit.plugins.packages import ROOT
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
-_BOOKKEEPING = ("typed_name", "_abc_impl")
+_BOOKKEEPING = ("typed_name", "_abc_impl", "__annotate_func__")  # the last holds the class's line number
 
 
 class LiveCode:
