@@ -25,6 +25,7 @@ class Linkage(Identifier):
     """Matches each home's first half of the period to its second half, by its habits."""
 
     name = "linkage"
+    runs_in_worker = True
     first_half: str = param("released", "How the attacker holds the first halves.", choices=("released", "raw"))
 
     @property

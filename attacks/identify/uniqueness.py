@@ -21,6 +21,7 @@ class Uniqueness(Identifier):
     """Finds a home in the release from some of its true readings, by their values, shape, levels, digits or gaps."""
 
     name = "uniqueness"
+    runs_in_worker = True
     known: str = param("week", "How much of each home the attacker knows.", choices=("readings", "week", "all"))
     readings: int = param(5, "Readings in a row that it knows, under known=readings.", low=1, high=10_000)
 

@@ -25,6 +25,7 @@ class GroupMember(SumAttack):
     """Tells whether a home is in a released sum, from every candidate's readings or from the home's own alone."""
 
     name = "group-member"
+    runs_in_worker = True
     knows: str = param("everyone", "Whose true readings the attacker has.", choices=("everyone", "target"))
 
     @property

@@ -17,6 +17,7 @@ class Trees(Attack):
     """Tree ensembles on about a thousand features of each home. Learns any label column."""
 
     name = "trees"
+    runs_in_worker = True
     why_not_private = "trees are grown, not trained by gradient steps"
     trees: int = param(200, "Trees in the forest.", low=1, high=5000)
 

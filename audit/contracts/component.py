@@ -11,6 +11,7 @@ class Component(Parametrised):
     """The first line of a subclass's docstring is its description in `audit list` and in reports."""
 
     name: ClassVar[str]
+    runs_in_worker: ClassVar[bool] = False  # of a built-in attack: whether it leaves most cores idle
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

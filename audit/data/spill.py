@@ -77,9 +77,14 @@ class SpilledFleet:
         return Readings(kwh, self.ids[rows], self.first_day)
 
 
+def size_bytes(fleet: Fleet) -> int:
+    """Of its readings, once loaded."""
+    return len(fleet.ids) * fleet.days * fleet.slots * np.float32().nbytes
+
+
 def is_small(fleet: Fleet) -> bool:
     """Whether its readings are within the budget."""
-    return len(fleet.ids) * fleet.days * fleet.slots * np.float32().nbytes <= MEMORY_BYTES
+    return size_bytes(fleet) <= MEMORY_BYTES
 
 
 def stored(like: Fleet, parts: Iterable[Readings]) -> Fleet:

@@ -1,17 +1,22 @@
-"""Playing the batches of a grid, here or on a cluster."""
+"""Playing the batches of a grid, here, in worker processes or on a cluster."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from functools import partial
+from threading import Lock
 
 from audit.errors import AuditError
+from audit.harness import spare_cores
 from audit.harness.cells import Cell, Progress
 from audit.harness.planning import batches, game
 from audit.harness.resume import Parts
 from audit.options import RunOptions
 from audit.runtime.cluster import connected, submitter
+from audit.runtime.workers import WorkerLost, workers
 from audit.scoring.rows import Row
 from audit.scoring.verdicts import leak
 from audit.study.study import Study
@@ -56,35 +61,69 @@ class Grid:
         self.batches, self.parts = batches(study, options, cells), Parts(study, options)
         self.done = {number: rows for number, batch in enumerate(self.batches) if (rows := self.parts.load(batch))}
         self.leaking: set[str] = set()
+        self.finishing = Lock()
         if self.done:
             log.info("%d of %d parts were finished by an earlier run.", len(self.done), len(self.batches))
         self.progress = bar(f"Audit, {len(self.batches)} parts")
 
     def play_on_cluster(self) -> None:
         """Hands the workers every batch that they can play, whatever its defense."""
-        waiting = {number: batch for number, batch in enumerate(self.batches) if number not in self.done}
-        remote = {number: batch for number, batch in waiting.items() if not _needs_the_files(self.study, batch)}
-        for number, rows in _on_cluster(self.study, self.options, remote):
+        for number, rows in _on_cluster(self.study, self.options, self._portable()):
             self._finish(number, rows)
+
+    def play_on_all_cores(self) -> None:
+        """Workers play the batches that would leave cores idle, while the others are played here."""
+        moving = [number for number, batch in self._portable().items() if spare_cores.can_move(batch)]
+        count = spare_cores.worker_count(self.study, len(moving))
+        staying = [number for number in range(len(self.batches)) if not count or number not in moving]
+        with self._in_workers(moving, count) if count else nullcontext():
+            for number in sorted(staying, key=lambda number: _turn(self.batches[number][0])):
+                self._play(number)
+
+    @contextmanager
+    def _in_workers(self, numbers: Sequence[int], count: int) -> Iterator[None]:
+        """What fails there is left to be played here, where its error can be told."""
+
+        def play_there(number: int) -> None:
+            with suppress(WorkerLost):
+                rows = play(self.batches[number])
+                if not any("error" in row for row in rows):
+                    self._finish(number, rows)
+
+        player = _portable_player(self.study, copy(self.options).set_params(device="cpu"))  # the GPU is the networks'
+        with ThreadPoolExecutor(count) as pool, workers(player, count, spare_cores.THREADS) as play:
+            played = pool.map(play_there, numbers)
+            yield
+            list(played)
+
+    def _portable(self) -> dict[int, Batch]:
+        """The batches that are still to be played, and need no file of this machine."""
+        waiting = {number: batch for number, batch in enumerate(self.batches) if number not in self.done}
+        return {number: batch for number, batch in waiting.items() if not _needs_the_files(self.study, batch)}
 
     def rows(self, spec: str, secret: str | None) -> list[Row]:
         """Of one defense and one secret. On a GPU their batches hold others too, whose rows are kept."""
         rows = []
         for number, batch in enumerate(self.batches):
             if any((cell.defense.spec, cell.secret) == (spec, secret) for cell in batch):
-                if number not in self.done:
-                    progress = self.bar(f"{batch[0].attack.name} against {batch[0].defense.name}")
-                    self._finish(number, play_batch(self.study, self.options, batch, progress))
-                    progress(1)
+                self._play(number)
                 rows += [row for row in self.done[number] if (row["defense"], row["secret"]) == (spec, secret)]
         return rows
 
+    def _play(self, number: int) -> None:
+        if number not in self.done:
+            batch = self.batches[number]
+            progress = self.bar(f"{batch[0].attack.name} against {batch[0].defense.name}")
+            self._finish(number, play_batch(self.study, self.options, batch, progress))
+            progress(1)
+
     def _finish(self, number: int, rows: list[Row]) -> None:
         self.parts.save(self.batches[number], rows)
-        self.done[number] = rows
-        for cell in self.batches[number] if self.options.repeats == 1 else ():
-            self._announce(cell, rows)
-        self.progress(len(self.done) / len(self.batches))
+        with self.finishing:
+            self.done[number] = rows
+            for cell in self.batches[number] if self.options.repeats == 1 else ():
+                self._announce(cell, rows)
+            self.progress(len(self.done) / len(self.batches))
 
     def _announce(self, cell: Cell, rows: Sequence[Row]) -> None:
         """A defense's first leak settles its verdict, so it is told as soon as it is found."""
@@ -96,6 +135,11 @@ class Grid:
                 return
 
 
+def _turn(cell: Cell) -> tuple[object, ...]:
+    """What trains nothing goes first, and cells of one release follow each other."""
+    return cell.secret is not None, cell.defense.spec == "none", cell.defense.spec, cell.secret or "", cell.repeat
+
+
 def _needs_the_files(study: Study, cells: Batch) -> bool:
     """Sums draw on real homes beyond the sample, which only this machine can read."""
     homes = len(study.plain.fleet.ids)
@@ -104,15 +148,19 @@ def _needs_the_files(study: Study, cells: Batch) -> bool:
     return any(cell.broken or cell.defense.kind == "sums" for cell in cells)
 
 
-def _on_cluster(study: Study, options: RunOptions, batches: Mapping[int, Batch]) -> Iterator[tuple[int, list[Row]]]:
-    assert options.scheduler
+def _portable_player(study: Study, options: RunOptions) -> Callable[[Batch], list[Row]]:
     settings = copy(options).set_params(
         data=(), labels=None, runs=None, attacks=(), defenses=(), release=None, key=None, holdout=None
     )
+    return partial(play_batch, study.portable(), settings)
+
+
+def _on_cluster(study: Study, options: RunOptions, batches: Mapping[int, Batch]) -> Iterator[tuple[int, list[Row]]]:
+    assert options.scheduler
     with connected(options.scheduler) as client:
         from distributed import as_completed
 
-        submit = submitter(client, partial(play_batch, study.portable(), settings))
+        submit = submitter(client, _portable_player(study, options))
         numbers = {submit(cells): number for number, cells in batches.items()}
         for future in as_completed(numbers, loop=client.loop):
             yield numbers[future], future.result()

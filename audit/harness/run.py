@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from audit import suites
 from audit.contracts import Defense
 from audit.data.files import check_outputs
 from audit.errors import AuditError
+from audit.harness import spare_cores
 from audit.harness.cells import Cell
 from audit.harness.evaluate import evaluate
 from audit.harness.execution import Grid
@@ -23,6 +25,7 @@ from audit.results.results import Results, output_paths
 from audit.results.utility import Utility
 from audit.runtime.device import resolve_device
 from audit.runtime.progress import bars
+from audit.runtime.threads import meanwhile
 from audit.scoring.rows import Skip
 from audit.signatures import takes
 from audit.study.loading import prepare_study
@@ -88,11 +91,14 @@ def _evaluated(
     # Taken now, since a plug-in's files may be edited while the attacks run.
     code = {defense: None if isinstance(defense, OutsideRelease) else code_digest(defense) for defense in defenses}
     with bars() as bar:
-        grid, utility, worth = Grid(study, options, cells, bar), Utility(study), {}
+        grid, utility_of, worth = Grid(study, options, cells, bar), cache(Utility(study).of), {}
         if options.scheduler:
             grid.play_on_cluster()
+        elif spare_cores.can_share(study):
+            with meanwhile(utility_of, filter(spare_cores.is_ours, defenses)):
+                grid.play_on_all_cores()
         # The attacks that train nothing go first, and the control last, so that a plain leak shows within seconds.
         for defense in [*defenses[1:], defenses[0]]:
             grid.rows(defense.spec, None)
-            worth[defense] = utility.of(defense) | {"code": code[defense]}
+            worth[defense] = utility_of(defense) | {"code": code[defense]}
         return grid, [evaluate(defense, grid, skips, worth.get(defense)) for defense in [*defenses, *controls]]

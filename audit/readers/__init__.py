@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from audit.data.readings import MINUTES_PER_DAY, Fleet, Readings, load
+from audit.data.spill import size_bytes
 from audit.errors import AuditError
 from audit.hints import FileOptions
 from audit.readers.inspection import inspect
@@ -25,10 +26,6 @@ from audit.signatures import takes
 __all__ = ["Labels", "inspect", "open_fleet", "open_public_fleet", "read", "read_runs"]
 IN_MEMORY_BYTES = 256 << 20
 log = logging.getLogger(__name__)
-
-
-def _bytes(fleet: Fleet) -> int:
-    return 4 * len(fleet.ids) * fleet.days * fleet.slots
 
 
 def open_fleet(
@@ -64,7 +61,7 @@ def _open(sources: Sequence[Any], options: FileOptions, **rules: Any) -> tuple[F
     log.info("%s", summary(fleet, found.files, found.tally.counts["files"]))
     for note in found.notes:
         log.warning("%s", note)
-    return fleet.take(np.arange(len(fleet.ids))) if _bytes(fleet) <= IN_MEMORY_BYTES else fleet, found
+    return fleet.take(np.arange(len(fleet.ids))) if size_bytes(fleet) <= IN_MEMORY_BYTES else fleet, found
 
 
 @takes(FileOptions)
@@ -74,8 +71,8 @@ def read(*sources: Any, **hints: Any) -> Readings:
     if not isinstance(fleet, Readings):
         import psutil
 
-        if _bytes(fleet) > psutil.virtual_memory().available:
+        if (needed := size_bytes(fleet)) > psutil.virtual_memory().available:
             raise AuditError(
-                f"The readings take {_bytes(fleet) / 1e9:.1f} GB, more memory than is free. Read fewer days or homes."
+                f"The readings take {needed / 1e9:.1f} GB, more memory than is free. Read fewer days or homes."
             )
     return load(fleet)

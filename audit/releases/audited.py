@@ -57,11 +57,12 @@ _LATEST: WeakKeyDictionary[Study, dict[object, Release]] = WeakKeyDictionary()
 def release_of(study: Study, case: Case, defense: Defense, repeat: int = 0) -> Release:
     """The one release that attacks, utility and pictures share. Only the latest is kept, since it may be large."""
     latest, key = _LATEST.setdefault(study, {}), (case, defense, repeat)
-    if key not in latest:
+    if (release := latest.get(key)) is None:
         latest.clear()
-        latest[key] = make_release(study, case, defense, repeat)
-        latest[key].readings.kwh.flags.writeable = False  # or one attack could blind the next
-    return latest[key]
+        release = make_release(study, case, defense, repeat)
+        release.readings.kwh.flags.writeable = False  # or one attack could blind the next
+        latest[key] = release
+    return release
 
 
 def make_room(study: Study) -> None:

@@ -27,6 +27,7 @@ class Presence(PresenceAttack):
     """Tells whether a home went into a release, from its series, days, hours, readings, digits, gaps or sums."""
 
     name = "presence"
+    runs_in_worker = True
 
     def fit(self, knowledge: ReleaseKnowledge) -> Self:
         candidates = knowledge.candidates
