@@ -4,7 +4,7 @@ Maps are home × day × slot × channel, the order in which a CPU convolves narr
 Weights are output × tap × input, with one tap or the four of 2 × 2.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -30,6 +30,9 @@ def joined(inputs: Sequence[Tensor]) -> Tensor:
 
 class Layers:
     """These work on any device and under `torch.func`, and the GPU's are tested against them."""
+
+    def prepare(self, step: Callable[[], object]) -> None:
+        """A chance to compile what this step of training needs."""
 
     def convolve(self, inputs: Sequence[Tensor], weight: Tensor, direction: int = 1) -> Tensor:
         """Of one or two maps side by side. Taps reach the next day and slot, or with `direction` -1, the last."""

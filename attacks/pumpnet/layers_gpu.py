@@ -1,6 +1,6 @@
 """The layers as Triton kernels with their gradients. Neither cuDNN nor the compiler of PyTorch has to start."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor
 from triton import cdiv
 
 from attacks.pumpnet import kernels
+from attacks.pumpnet.launching import compile_together, launch
 from attacks.pumpnet.layers import EPS, MOMENTUM, Layers
 
 DTYPE = torch.bfloat16
@@ -17,6 +18,9 @@ _CELLS, _CHANNELS = 64, 32  # the tile of the kernels that only move data
 
 class GpuLayers(Layers):
     """The same layers in bfloat16, with Triton kernels."""
+
+    def prepare(self, step: Callable[[], object]) -> None:
+        compile_together(step)
 
     def convolve(self, inputs: Sequence[Tensor], weight: Tensor, direction: int = 1) -> Tensor:
         return _Convolve.apply(weight, direction, *(each.to(DTYPE).contiguous() for each in inputs))
@@ -44,7 +48,7 @@ def _cells(maps: Tensor) -> int:
 
 
 def _launch(kernel: Any, rows: int, channels: int, *arguments: object) -> None:
-    kernel[cdiv(rows, _CELLS), cdiv(channels, _CHANNELS)](*arguments, CELLS=_CELLS, CHANNELS=_CHANNELS)
+    launch(kernel, (cdiv(rows, _CELLS), cdiv(channels, _CHANNELS)), *arguments, CELLS=_CELLS, CHANNELS=_CHANNELS)
 
 
 def _convolve_tiles(inputs: int, outputs: int) -> dict[str, int]:
@@ -60,8 +64,9 @@ def _gradient_tiles(inputs: int, outputs: int) -> dict[str, int]:
 def _convolve(inputs: Sequence[Tensor], weight: Tensor, direction: int) -> Tensor:
     (outputs, taps, width), (homes, days, slots, channels) = weight.shape, inputs[0].shape
     out, tiles = inputs[0].new_empty(homes, days, slots, outputs), _convolve_tiles(channels, outputs)
-    kernels.convolve[cdiv(_cells(out), tiles["CELLS"]), cdiv(outputs, tiles["OUTPUTS"])](
-        inputs[0], inputs[-1], weight, out, channels, width - channels, outputs,
+    grid = cdiv(_cells(out), tiles["CELLS"]), cdiv(outputs, tiles["OUTPUTS"])
+    launch(
+        kernels.convolve, grid, inputs[0], inputs[-1], weight, out, channels, width - channels, outputs,
         _cells(out), days, slots, taps, direction, **tiles,
     )  # fmt: skip
     return out
@@ -83,9 +88,9 @@ class _Convolve(torch.autograd.Function):
         count = cdiv(_PROGRAMS * (4 if outputs <= 32 else 1), taps * cdiv(channels, tiles["INPUTS"]) * columns)
         shares = weight.new_empty(min(count, cdiv(_cells(grad), 8 * tiles["CELLS"])), *weight.shape)
         for maps, own in zip(inputs, shares.split(widths, 3), strict=True):
-            kernels.weight_gradient[taps * cdiv(maps.shape[3], tiles["INPUTS"]), columns, len(shares)](
-                maps, grad, own, maps.shape[3], width, outputs, _cells(grad), days, slots, taps, ctx.direction, **tiles
-            )
+            grid = taps * cdiv(maps.shape[3], tiles["INPUTS"]), columns, len(shares)
+            sizes = maps.shape[3], width, outputs, _cells(grad), days, slots, taps
+            launch(kernels.weight_gradient, grid, maps, grad, own, *sizes, ctx.direction, **tiles)
         # An input's gradient is the convolution the other way, with inputs and outputs swapped.
         swapped = grad.new_empty(width, taps, outputs).copy_(weight.transpose(0, 2)).split(widths)
         wanted = zip(swapped, ctx.needs_input_grad[2:], strict=True)
@@ -100,7 +105,8 @@ def _channel_sums(maps: Tensor, grad: Tensor | None, norm: Sequence[Tensor | Non
     channels, columns = maps.shape[3], cdiv(maps.shape[3], _CHANNELS)
     count = min(cdiv(2 * _PROGRAMS, columns), cdiv(_cells(maps), 4 * _CELLS))
     shares = maps.new_empty(count, 2, channels, dtype=torch.float32)
-    kernels.channel_sums[columns, count](maps, grad, *norm, shares, channels, _cells(maps), EPS, _CELLS, _CHANNELS)
+    sizes = channels, _cells(maps), EPS, _CELLS, _CHANNELS
+    launch(kernels.channel_sums, (columns, count), maps, grad, *norm, shares, *sizes)
     return shares.sum(0)
 
 

@@ -1,6 +1,7 @@
 """PUMPNET's network: nine blocks of 2 × 2 convolutions in a U, with deconvolutions and cropped skips."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 
 import torch
@@ -88,6 +89,9 @@ class UNet(Segmenter):
             self.up.append(made := Block(widths[level] + skips[level], widths[level], block, norm))
             channels = made.outputs
         self.head, self.bias = _weight(channels, fold), nn.Parameter(torch.zeros(fold))
+
+    def prepare(self, kw: Tensor, answers: Tensor) -> None:
+        fastest_layers(kw.device.type).prepare(lambda: deepcopy(self).loss(kw, answers).backward())
 
     def forward(self, kw: Tensor) -> Tensor:
         # Group norm is for gradients home by home, which take stock operations.

@@ -78,7 +78,9 @@ class Learner(Locator):
         def gradients(batch: Tensor) -> Sequence[Tensor]:
             return torch.autograd.grad(self.network_.loss(*crops.draw(batch)), optimiser.weights)
 
-        for share_done in steps(optimiser, gradients, zip(torch.from_numpy(places).to(knowledge.device)), rates):
+        batches = torch.from_numpy(places).to(knowledge.device)
+        self.network_.prepare(*crops.draw(batches[0]))
+        for share_done in steps(optimiser, gradients, zip(batches), rates):
             knowledge.progress(share_done)
         if self.tune_cut:
             self.tune(knowledge)

@@ -21,5 +21,8 @@ class Segmenter(nn.Module):
             elif name.endswith("bias"):
                 nn.init.zeros_(values)
 
+    def prepare(self, kw: Tensor, answers: Tensor) -> None:
+        """A chance to get ready for batches like this one."""
+
     def loss(self, kw: Tensor, answers: Tensor) -> Tensor:
         return F.binary_cross_entropy_with_logits(self(kw), answers.float(), (answers != UNKNOWN).float())
