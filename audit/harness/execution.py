@@ -91,7 +91,7 @@ class Grid:
                     self._finish(number, rows)
 
         player = _portable_player(self.study, copy(self.options).set_params(device="cpu"))  # the GPU is the networks'
-        with ThreadPoolExecutor(count) as pool, workers(player, count, spare_cores.THREADS) as play:
+        with ThreadPoolExecutor(count) as pool, workers(player, count) as play:
             played = pool.map(play_there, numbers)
             yield
             list(played)

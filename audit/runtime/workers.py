@@ -8,12 +8,42 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
+from audit.runtime.threads import in_order
+
+MIN_WORKERS, MAX_WORKERS = 3, 8
+THREADS = 2  # of each
 THREAD_LIMITS = ("PYTHON_CPU_COUNT", "LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def spare_workers() -> int:
+    """How many workers this machine has the cores for. With few cores, one process keeps them busy."""
+    if (os.cpu_count() or 1) < MIN_WORKERS * THREADS:
+        return 0
+    import joblib  # it knows of a container's share, but takes a moment to import
+
+    count = int(joblib.cpu_count()) // THREADS
+    return min(count, MAX_WORKERS) if count >= MIN_WORKERS else 0
+
+
+def map_in_workers[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], count: int
+) -> Iterator[Result]:
+    """`function` of each item, in order. What fails in a worker is done here."""
+
+    def there_or_here(item: Item) -> Result:
+        try:
+            return call(item)
+        except WorkerLost:
+            return function(item)
+
+    with ThreadPoolExecutor(count) as pool, workers(function, count) as call:
+        yield from in_order(lambda item: pool.submit(there_or_here, item), items, count)
 
 
 class WorkerLost(Exception):
@@ -21,9 +51,9 @@ class WorkerLost(Exception):
 
 
 @contextmanager
-def workers(function: Callable[[Any], Any], count: int, threads: int) -> Iterator[Callable[[Any], Any]]:
+def workers[Item, Result](function: Callable[[Item], Result], count: int) -> Iterator[Callable[[Item], Result]]:
     """Gives `function` as `count` threads may call it at once, each in a process. Data bound to it travels once."""
-    pickled, started = pickle.dumps(function), [_Worker(threads) for _ in range(count)]
+    pickled, started = pickle.dumps(function), [_Worker() for _ in range(count)]
     idle: SimpleQueue[_Worker] = SimpleQueue()
     for each in started:
         idle.put(each)
@@ -45,14 +75,14 @@ def workers(function: Callable[[Any], Any], count: int, threads: int) -> Iterato
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self) -> None:
         self.has_function = False
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,  # a traceback may quote readings
-            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)) | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | dict.fromkeys(THREAD_LIMITS, str(THREADS)) | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
     def call(self, pickled_function: bytes, item: Any) -> Any:

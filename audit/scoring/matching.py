@@ -17,6 +17,7 @@ BLOCK_PAIRS = 8_000_000
 ROWS_PER_THREAD = 512  # their shortlists stay in the cache
 SHORTLIST = 48  # homes that each row may be matched to; more gain next to nothing
 MAX_SHORTLISTED_PAIRS = 2_000_000  # so a very large release gets shorter lists
+MIN_GPU_PRODUCTS = 10**10  # fewer take a CPU less time than a GPU needs to start
 DOUBLE_PRECISION_UP_TO = 128  # coordinates; with so few, one watt-hour can be all that parts two homes
 
 
@@ -39,7 +40,7 @@ def match(known: Points, released: Floats, true_rows: Ints, device: str = "cpu")
     short_homes, short_distances = np.zeros((len(released), length), np.int32), np.full((len(released), length), np.inf)
     own, closer, tied = np.empty((3, len(known)))
     step = max(1, BLOCK_PAIRS // max(len(released), released.shape[1]))
-    products = _products_with(released, device)
+    products = _products_with(released, device if len(known) * released.size >= MIN_GPU_PRODUCTS else "cpu")
     for start in range(0, len(known), step):
         block = slice(start, start + step)
         points: Floats = np.asarray(known[block], dtype)

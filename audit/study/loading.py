@@ -1,6 +1,7 @@
 """From options to a study: homes that are simulated, or read and then labelled or planted."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from audit.data.seeds import generator
 from audit.data.spill import is_small, stored
 from audit.errors import AuditError
 from audit.options import DataOptions
+from audit.runtime import workers
 from audit.simulator.fleets import FIRST_DAY, Planted, Simulation, Synthetic
 from audit.simulator.secrets import SECRETS
 from audit.study.few import choose_the_few
@@ -106,17 +108,27 @@ def _from_files(options: DataOptions, group_columns: Sequence[str]) -> Study:
 def _made(fleet: Synthetic, rows: Ints) -> tuple[Fleet, dict[str, PackedTruth]]:
     """These homes and the truth about each secret, made once and block by block."""
     sample = Subset(fleet, rows)
+    make, pieces = partial(_block, fleet), [rows[block] for block in block_rows(sample)]
+    count = min(workers.spare_workers(), len(pieces)) if isinstance(fleet, Simulation) else 0
+    made = workers.map_in_workers(make, pieces, count) if count >= workers.MIN_WORKERS else map(make, pieces)
     truths: dict[str, list[PackedTruth]] = {secret: [] for secret in fleet.owners}
 
     def parts() -> Iterator[Readings]:
-        for block in block_rows(sample):
-            readings, own = fleet.take_with_truth(rows[block])
+        for readings, own in made:
             for secret, truth in own.items():
-                assert truth.runs is not None and truth.runs_known is not None
-                truths[secret].append(PackedTruth.of(truth.labels, truth.runs, truth.runs_known))
+                truths[secret].append(truth)
             yield readings
 
     return stored(sample, parts()), {secret: PackedTruth.joined(each) for secret, each in truths.items()}
+
+
+def _block(fleet: Synthetic, rows: Ints) -> tuple[Readings, dict[str, PackedTruth]]:
+    readings, truths = fleet.take_with_truth(rows)
+    packed = {}
+    for secret, truth in truths.items():
+        assert truth.runs is not None and truth.runs_known is not None
+        packed[secret] = PackedTruth.of(truth.labels, truth.runs, truth.runs_known)
+    return readings, packed
 
 
 def _left_out(fleet: Fleet, sampled: Ints, too_short: int = 0) -> dict[str, int]:

@@ -14,6 +14,7 @@ from audit.options import RunOptions
 from audit.runtime.workers import WorkerLost, workers
 from audit.study.loading import prepare_study
 
+SPARE = "audit.runtime.workers.spare_workers"
 SMALL = {"households": 40, "days": 14, "interval_minutes": 60, "device": "cpu"}
 
 
@@ -40,7 +41,7 @@ def large_machine(monkeypatch):
             play(grid, number)
 
         monkeypatch.setattr(execution.Grid, "_play", noted)
-        monkeypatch.setattr(spare_cores, "_cores", lambda: 16)
+        monkeypatch.setattr(SPARE, lambda: 8)
         monkeypatch.setattr(spare_cores, "worker_count", lambda study, batches: 2)
         return here
 
@@ -70,6 +71,14 @@ def test_the_batches_of_lost_workers_are_played_here(large_machine, monkeypatch)
     assert {("linkage", "none"), ("linkage", "noise")} <= set(here)
 
 
+def test_workers_simulate_the_same_homes(monkeypatch):
+    options = RunOptions(households=250, secrets=["pool", "ev"])
+    alone = prepare_study(options).digests
+    monkeypatch.setattr(SPARE, lambda: 3)
+    monkeypatch.setattr("audit.simulator.fleets.living_kw", None)  # so that this process cannot
+    assert prepare_study(options).digests == alone
+
+
 def test_ctrl_c_leaves_no_worker(large_machine):
     large_machine()
     before = psutil.Process().children()
@@ -82,7 +91,7 @@ def test_a_worker_ends_when_the_audit_is_killed():
     script = """
 import os, operator
 from audit.runtime.workers import workers
-with workers(operator.call, 1, 1) as call:
+with workers(operator.call, 1) as call:
     print(call(os.getpid), flush=True)
     os._exit(0)
 """
@@ -95,7 +104,7 @@ with workers(operator.call, 1, 1) as call:
 
 
 def test_a_worker_s_error_shows_nothing_of_its_input(capfd):
-    with workers(int, 1, 1) as call:
+    with workers(int, 1) as call:
         assert call("12") == 12
         with pytest.raises(WorkerLost):
             call("home-17")
@@ -108,7 +117,7 @@ def test_a_worker_s_error_shows_nothing_of_its_input(capfd):
 def test_workers_fit_the_work_and_a_container_s_memory(monkeypatch, tmp_path, batches, limit, expected):
     (tmp_path / "limit").write_text(f"{limit}\n")
     monkeypatch.setattr(spare_cores, "CONTAINER_LIMIT", tmp_path / "limit")
-    monkeypatch.setattr(spare_cores, "_cores", lambda: 64)
+    monkeypatch.setattr(SPARE, lambda: 8)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: type("Memory", (), {"available": 100 << 30}))
     assert spare_cores.worker_count(prepare_study(RunOptions(**SMALL)), batches) == expected
 
@@ -117,7 +126,7 @@ def test_a_small_machine_or_a_large_study_goes_one_batch_at_a_time(monkeypatch):
     study = prepare_study(RunOptions(**SMALL))
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
     assert not spare_cores.can_share(study)
-    monkeypatch.setattr(spare_cores, "_cores", lambda: 16)
+    monkeypatch.setattr(SPARE, lambda: 8)
     assert spare_cores.can_share(study)
     monkeypatch.setattr(spare_cores, "MAX_STUDY_BYTES", 1000)
     assert not spare_cores.can_share(study)

@@ -37,7 +37,8 @@ def test_blocks_agree_with_the_dense_solution(block_pairs, monkeypatch):
     assert found.nearest.sum() < found.one_to_one.sum() < 40
 
 
-def test_products_in_pytorch_give_the_same_credits():
+def test_products_in_pytorch_give_the_same_credits(monkeypatch):
+    monkeypatch.setattr("audit.scoring.matching.MIN_GPU_PRODUCTS", 0)
     rng = np.random.default_rng(3)
     known = rng.normal(size=(60, 200))
     released = known + rng.normal(0, 6, known.shape)
