@@ -58,5 +58,5 @@ def _whole_audits() -> Iterator[Timing]:
             rows = json.loads(Path(folder, run, "results.json").read_text())["results"]
             assert sum(row["verdict"] == "leaks" and row["attack"].startswith("cnn") for row in rows) == 5
             task = f"CNN audit of {HOMES} homes, 5 folds, 5 releases, {EPOCHS} epochs, {run} run"
-            yield Timing(task, ours, "plain PyTorch", plain, "10×, aim 25×")
-            yield Timing(task, ours, "stock-tuned", stock("tuned", caches), "4×, aim 8×")
+            yield Timing(task, ours, "plain PyTorch", plain, "25×, aim 35×")
+            yield Timing(task, ours, "stock-tuned", stock("tuned", caches), "8×")

@@ -19,6 +19,7 @@ BASELINE = "0fed24d"
 MAIN_SCORES = {"detect": "auc", "locate": "iou", "identify": "top1", "member": "auc"}
 WARM_UP = ("--households=30", "--days=14", "--attack=linkage")  # compiles the matching, and indexes the fonts
 TARGETS = {"cpu": "2.5×, aim 5×", "cuda": "5×, aim 10×"}
+LARGE = ("--households=6000", "--days=56", "--defense=coarsen", "--defense=noise", "--defense=aggregate")
 
 Scores = dict[tuple[str, str, str], float]  # by attack, question and defense
 
@@ -38,6 +39,9 @@ def measure(device: str) -> Iterator[Timing]:
     worst = min(changes, key=changes.__getitem__)
     task = f"Default panel, Swiss homes, `coarsen` (worst change of a score: {changes[worst]:+.3f}, {' '.join(worst)})"
     yield Timing(task, seconds, f"commit {BASELINE}", earlier_seconds, f"{TARGETS[device]}; no score loses 0.01")
+    if device == "cuda":
+        task = "Default panel, 6,000 homes over 56 days, `coarsen`, `noise` and `aggregate`"
+        yield Timing(task, _audit(ROOT, (*LARGE, "--device=cuda"))[0], target="under 120 s, aim 60 s")
 
 
 def _audit(tree: Path, words: tuple[str, ...]) -> tuple[float, Scores]:
@@ -47,6 +51,7 @@ def _audit(tree: Path, words: tuple[str, ...]) -> tuple[float, Scores]:
         timed_python("-m", "audit", "run", *WARM_UP, f"--out={out}/warm-up", env=env, cwd=tree)
         seconds, _ = timed_python("-m", "audit", "run", *words, f"--out={out}", env=env, cwd=tree)
         rows = json.loads(Path(out, "results.json").read_text())["results"]
+    assert not any("error" in row for row in rows)
     scores = {}
     for row in rows:
         attack, question = row["attack"], row["question"]

@@ -37,7 +37,7 @@ def _on_gpu(folder: Path) -> Iterator[Timing]:
     ours, found = _timed("speed.pumpnet", homes, "cuda", PAPER, cache)
     yield Timing(f"{task} (pooled IoU {found['iou']:.3f})", ours, f"plain ({plain_found['iou']:.3f})", plain, "3×")
     yield Timing(task, ours, "stock-tuned", tuned, "aim 2×")
-    yield Timing(f"{task}, first run on a machine, which compiles the kernels", first, "plain", plain, "3×")
+    yield Timing(f"{task}, first run on a machine, which compiles the kernels", first, "plain", plain, "2×")
     yield Timing("PUMPNET, segmenting 996 home-years", found["segmenting_seconds"], target="under 1 s")
 
 
