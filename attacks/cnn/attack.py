@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attacks.cnn.heatmaps import Heatmaps, onto_grid
+from attacks.cnn.heatmaps import Heatmaps, joined, onto_grid
 from attacks.cnn.network import Networks
 from attacks.cnn.training import plan_training, steps_per_epoch, train
 from audit.contracts import Attack, Knowledge, State, param
 from audit.contracts.model_file import ModelFile, blaming
-from audit.data.readings import Floats, Readings, blocks
+from audit.data.readings import Floats, Readings, Subset, blocks
 from audit.errors import AuditError
 
 LINEAR_RATE = 0.015  # at the first step
@@ -91,7 +91,7 @@ class PoolCnn(Attack):
         if donor and private:
             raise AuditError("from= cannot be trained privately: the frozen layers have no guarantee.")
         # Each release goes to the device once, and of it only the rows that some job trains on.
-        images, placed, count = [], {}, 0
+        sources, placed, count = [], {}, 0
         for release in dict.fromkeys(knowledge.release for _, knowledge in jobs):
             own = [job for job in jobs if job[1].release is release]
             used = np.unique(np.concatenate([knowledge.labelled()[0] for _, knowledge in own]))
@@ -99,11 +99,10 @@ class PoolCnn(Attack):
             for attack, knowledge in own:
                 attack.scale_kw_, attack.days_ = scale_kw, release.days
                 placed[knowledge] = count + np.searchsorted(used, knowledge.labelled()[0])
-            part = release if len(used) == len(release) else release.take(used)
-            images += [_images(block, scale_kw, device) for block in blocks(part)]
+            sources.append((Subset(release, used), scale_kw))
             count += len(used)
-        maps = Heatmaps(torch.cat(images), VIEWS if self.shift else 1)
-        del images
+        images = (_images(block, scale_kw, device) for homes, scale_kw in sources for block in blocks(homes))
+        maps = Heatmaps(joined(images, count), VIEWS if self.shift else 1)
 
         plans = []
         for _, knowledge in jobs:

@@ -1,5 +1,6 @@
 """Heatmaps on the device, each in several shifted views, with the patch moments that the first block needs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,17 @@ def onto_grid(kw: Tensor) -> Tensor:
     rows = kw.mT.repeat_interleave(-(-MIN_SIDE // slots), 1) if slots < MIN_SIDE else kw.mT
     grid = rows.repeat_interleave(-(-MIN_SIDE // days), 2) if days < MIN_SIDE else rows
     return grid.contiguous().to(torch.bfloat16 if runs_triton(kw.device) else torch.float32)
+
+
+def joined(parts: Iterable[Tensor], count: int) -> Tensor:
+    """Parts of `count` rows in all. Unlike `torch.cat`, it never holds them twice."""
+    whole, start = torch.empty(0), 0
+    for part in parts:
+        if not start:
+            whole = part.new_empty(count, *part.shape[1:])
+        whole[start : start + len(part)] = part
+        start += len(part)
+    return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +61,15 @@ class Heatmaps:
         tap = torch.arange(25, device=device)[:, None]
         border = torch.nonzero((row >= height - 4) | (column >= width - 4)) + self.shifts[:, None]
         crossing = (border[:, None, :, 0] + tap // 5) % height * width + (border[:, None, :, 1] + tap % 5) % width
-        parts = []
-        for images in self.images.split(max(1, (4_000_000 if self.images.is_cuda else 40_000) // (height * width))):
-            images = images.float()
+
+        def of_some(images: Tensor) -> Tensor:
             torus = F.pad(images, (0, 4, 0, 4), "circular").unfold(1, height, 1).unfold(2, width, 1)
             every = _products(torus.reshape(len(images), 25, height, width).transpose(1, 2)).sum(1, keepdim=True)
             crossed = images.flatten(1).index_select(1, crossing.flatten()).unflatten(1, crossing.shape)
-            parts.append((every - _products(crossed)) / ((height - 4) * (width - 4)))
-        return torch.cat(parts)
+            return (every - _products(crossed)) / ((height - 4) * (width - 4))
+
+        parts = self.images.split(max(1, (4_000_000 if self.images.is_cuda else 40_000) // (height * width)))
+        return joined((of_some(each.float()) for each in parts), len(self.images))
 
 
 def _products(patches: Tensor) -> Tensor:

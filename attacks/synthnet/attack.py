@@ -1,5 +1,14 @@
 """The attack: adapt the shipped network to these homes and this defense, then score what it finds."""
 
+# PyTorch takes seconds to import and half a gigabyte, which the attacks that run before this one can do without.
+__lazy_modules__ = [
+    "torch",
+    "attacks.engine.threads",
+    "attacks.synthnet.adaptation",
+    "attacks.synthnet.findings",
+    "attacks.synthnet.network",
+]
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from functools import partial
+from importlib import import_module
 from threading import Lock
 
 from audit.errors import AuditError
@@ -157,6 +158,7 @@ def _portable_player(study: Study, options: RunOptions) -> Callable[[Batch], lis
 
 def _on_cluster(study: Study, options: RunOptions, batches: Mapping[int, Batch]) -> Iterator[tuple[int, list[Row]]]:
     assert options.scheduler
+    import_module("torch")  # the workers take its number of threads from here, and an attack may import it late
     with connected(options.scheduler) as client:
         from distributed import as_completed
 

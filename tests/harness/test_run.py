@@ -165,3 +165,20 @@ def test_list_names_everything_with_its_parameters(cli):
     assert status == 0
     for word in ("cnn-knn", "epochs=30 (paper: 100)", "minutes=60", "epsilon (required)", "pool-paper"):
         assert word in out
+
+
+def test_the_first_leak_is_told_before_pytorch_is_loaded():
+    script = """
+import logging, os, sys, audit
+
+class Told(logging.Handler):
+    def emit(self, record):
+        if " leaks to " in record.getMessage():
+            print("torch" in sys.modules, flush=True)
+            os._exit(0)
+
+logging.getLogger("audit").addHandler(Told())
+logging.getLogger("audit").setLevel(logging.INFO)
+audit.run(households=60, days=14, defenses=["coarsen"], device="cpu")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
