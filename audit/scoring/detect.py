@@ -17,6 +17,7 @@ from audit.scoring.intervals import (
 )
 from audit.scoring.verdicts import MIN_POSITIVES
 
+BLOCK_COUNTS = 2**18  # homes × draws that are worked on at once
 FALSE_ALARMS = 0.01
 # Curves are stored on fixed grids, so that no point of them is one home's score.
 FPR_GRID = np.concatenate([[0, 0.002, 0.005, 0.01, 0.02, 0.03], np.linspace(0.05, 1, 20)]).round(3)
@@ -30,14 +31,19 @@ def score_detection(labels: Bools, scores: Floats, flagged: Bools | None, cluste
     resamples = Resamples(clusters, labels.astype(int), seed)
     order = np.argsort(-scores.astype(np.float64), kind="stable")
     last_of_tie = np.flatnonzero(np.append(scores[order][1:] != scores[order][:-1], True))
-    weights = resamples.weights[:, order]
-    hits, alarms = (
-        np.pad((weights * side[order]).cumsum(1)[:, last_of_tie], ((0, 0), (1, 0))) for side in (labels, ~labels)
-    )
-    positives, negatives = hits[:, -1].astype(np.float64), alarms[:, -1].astype(np.float64)
-    precision = hits[:, 1:] / np.maximum(hits[:, 1:] + alarms[:, 1:], 1)
-    area = (np.diff(alarms) * (hits[:, 1:] + hits[:, :-1])).sum(1, np.float64) / 2
-    auc = ratio(area, positives * negatives)
+    unseen = resamples.rng.standard_exponential((len(resamples.weights), 1), np.float32)
+
+    def counted(draws: slice) -> tuple[Floats, Floats]:
+        """The hits and the false alarms at each threshold, as draw × threshold."""
+        weights = resamples.weights[draws][:, order]
+        totals = ((weights * side[order]).cumsum(1)[:, last_of_tie] for side in (labels, ~labels))
+        hits, alarms = (np.pad(each, ((0, 0), (1, 0))) for each in totals)
+        return hits, alarms
+
+    size = max(1, BLOCK_COUNTS // max(1, len(labels)))
+    blocks = (slice(start, start + size) for start in range(0, len(unseen), size))
+    found = np.hstack([_summaries(*counted(draws), unseen[draws]) for draws in blocks])
+    positives, negatives, auc, average_precision, *hit_rates = found
 
     metrics: dict[str, Metric] = {}
     extras = {"chance": 0.5, "resampling": resamples.pairing(auc)}
@@ -49,11 +55,12 @@ def score_detection(labels: Bools, scores: Floats, flagged: Bools | None, cluste
             metrics[name] = wilson(top[0], bottom[0]) if is_share else percentile(ratio(top, bottom))
         extras["confusion"] = dict(zip(("tp", "fp", "fn", "tn"), (int(each[0]) for each in cells), strict=True))
     metrics["auc"] = _auc_interval(auc, positives[0], negatives[0])
-    metrics["average_precision"] = percentile(ratio((np.diff(hits) * precision).sum(1, np.float64), positives))
+    metrics["average_precision"] = percentile(average_precision)
     metrics["risk"] = above_chance(metrics["auc"], 0.5)
-    metrics["exposed"] = _exposed(hits, alarms, resamples.rng) if metrics["auc"] else None
+    metrics["exposed"] = _exposed(*hit_rates) if metrics["auc"] else None
     if metrics["auc"]:
-        extras["curves"] = _curves(hits[0] / positives[0], alarms[0] / negatives[0], precision[0])
+        hits, alarms = counted(slice(1))
+        extras["curves"] = _curves(hits[0] / positives[0], alarms[0] / negatives[0], _precision(hits, alarms)[0])
     sample = {
         "households": len(labels),
         "groups": resamples.groups,
@@ -73,22 +80,37 @@ def _auc_interval(draws: Floats, positives: float, negatives: float) -> Metric:
     return metric(draws[0], plausible.min(initial=resampled["low"]), plausible.max(initial=resampled["high"]))
 
 
-def _exposed(hits: Floats, alarms: Floats, rng: np.random.Generator) -> Metric:
-    """True positives at 1% false positives, less that 1%.
+def _summaries(hits: Floats, alarms: Floats, unseen: Floats) -> Floats:
+    """Figure × draw: positives, negatives, AUC, average precision, and the three of `_hit_rates`."""
+    positives, negatives = hits[:, -1].astype(np.float64), alarms[:, -1].astype(np.float64)
+    area = (np.diff(alarms) * (hits[:, 1:] + hits[:, :-1])).sum(1, np.float64) / 2
+    auc = ratio(area, positives * negatives)
+    average_precision = ratio((np.diff(hits) * _precision(hits, alarms)).sum(1, np.float64), positives)
+    return np.stack([positives, negatives, auc, average_precision, *_hit_rates(hits, alarms, unseen)])
+
+
+def _precision(hits: Floats, alarms: Floats) -> Floats:
+    return hits[:, 1:] / np.maximum(hits[:, 1:] + alarms[:, 1:], 1)
+
+
+def _hit_rates(hits: Floats, alarms: Floats, unseen: Floats) -> list[Floats]:
+    """True positives at 1% false positives: as drawn, for the lower bound, and for the upper one.
 
     A bootstrap cannot draw a home above the highest one seen, so alone it is too sure at this end of the
     curve. As in a Clopper-Pearson interval, each bound therefore allows for one unseen home against it.
     """
-    unseen = rng.standard_exponential((len(hits), 1), np.float32)
     doubted = alarms + unseen
     doubted[:, 0] = 0
     # Homes above every negative now tie with the unseen one.
     tied_hits = np.maximum(hits, np.where(alarms == 0, hits, 0).max(1, keepdims=True))
     tied_hits[:, 0] = 0
-    value = _hit_rate(hits[:1], alarms[:1])[0]
-    low = np.nanquantile(_hit_rate(tied_hits, doubted)[1:], 0.025)
-    high = np.nanquantile(_hit_rate(hits + unseen, alarms)[1:], 0.975)
-    return metric(value - FALSE_ALARMS, low - FALSE_ALARMS, high - FALSE_ALARMS)
+    return [_hit_rate(hits, alarms), _hit_rate(tied_hits, doubted), _hit_rate(hits + unseen, alarms)]
+
+
+def _exposed(as_drawn: Floats, lower: Floats, upper: Floats) -> Metric:
+    """The hit rate beyond the 1% that guessing gets."""
+    low, high = np.nanquantile(lower[1:], 0.025), np.nanquantile(upper[1:], 0.975)
+    return metric(as_drawn[0] - FALSE_ALARMS, low - FALSE_ALARMS, high - FALSE_ALARMS)
 
 
 def _hit_rate(hits: Floats, alarms: Floats) -> Floats:

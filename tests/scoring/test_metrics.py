@@ -1,9 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn import metrics as sk
 
 from audit.scoring.detect import score_detection
-from audit.scoring.intervals import wilson
+from audit.scoring.intervals import DRAWS, wilson
 from audit.scoring.locate import count_cells, score_location
 
 
@@ -72,3 +74,13 @@ def test_locating_skips_missing_readings_and_averages_iou_over_homes_with_runs()
 def test_a_few_owners_rarely_leak_by_luck():
     rng, labels = np.random.default_rng(0), np.arange(27) < 6
     assert sum(detection(labels, rng.random(27))["risk"]["low"] > 0.1 for _ in range(400)) <= 5
+
+
+def test_scoring_many_homes_holds_few_copies_of_the_resamples():
+    homes = np.arange(8000)
+    scores = np.random.default_rng(0).random(len(homes))
+    tracemalloc.start()
+    score_detection(homes % 2 == 0, scores, None, homes, seed=0)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 4 * len(homes) * DRAWS * np.float32().nbytes
