@@ -18,6 +18,7 @@ from audit.errors import AuditError
 LINEAR_RATE = 0.015  # at the first step
 NOAM_SIZE, NOAM_WARM_UP_EPOCHS = 1000, 15
 VIEWS, SCORED_VIEWS = 16, 4
+MAX_SHARED_CELLS = 200_000_000  # of a larger release, a CPU holds the heatmaps of only one fold at a time
 PUBLIC_SCALE_KW = (0.3, 0.5)  # a private model may take no centre or spread from its data
 
 Job = tuple["PoolCnn", Knowledge]
@@ -72,7 +73,8 @@ class PoolCnn(Attack):
             rule, release = knowledge.defense.training_rule, knowledge.release
             grid = onto_grid(torch.empty(0, release.days, release.slots)).shape
             steps = steps_per_epoch(len(knowledge.labelled()[0]))
-            shape = (attack.training_key, grid, steps, rule and rule.clip_norm)
+            apart = knowledge.device == "cpu" and release.kwh.size > MAX_SHARED_CELLS
+            shape = (attack.training_key, grid, steps, rule and rule.clip_norm, apart and knowledge)
             alike.setdefault(shape, []).append((attack, knowledge))
         for together in alike.values():
             together[0][0]._train(together)

@@ -19,7 +19,7 @@ from audit.data.readings import Bools, Floats, Ints, Readings, numbered
 from audit.simulator.calendar import Calendar
 from audit.simulator.secrets import SECRETS
 
-MAX_HOME_CELLS = 30_000_000  # of training homes held in memory
+MAX_HOME_CELLS = 20_000_000  # of training homes held in memory
 SOUTHERN_SHARE = 0.25  # of loads, whose seasons are half a year off
 SCRAMBLED_SHARE = 0.2  # of homes, which are hardly to be recognised
 EXPORTING_SHARE = 0.25  # of meters that show no export, which would if there were any

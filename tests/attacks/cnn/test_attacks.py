@@ -76,3 +76,14 @@ def test_neighbours_agree_with_scikit_learn():
     want = KNeighborsClassifier(5).fit(known, labels).predict(asked)
     assert (vote(known, labels, asked, 5) >= 0.5).tolist() == want.tolist()
     assert vote(known * 0, labels, asked * 0, 5).unique().numel() == 1
+
+
+def test_the_folds_of_a_large_release_train_apart_to_the_same_figures(monkeypatch):
+    together, held, train = rows(attacks=["cnn:epochs=1"], households=40), [], attacks.cnn.attack.train
+    monkeypatch.setattr(attacks.cnn.attack, "MAX_SHARED_CELLS", 0)
+    monkeypatch.setattr(
+        attacks.cnn.attack, "train", lambda maps, *rest: held.append(len(maps.images)) or train(maps, *rest)
+    )
+    apart = rows(attacks=["cnn:epochs=1"], households=40)
+    assert held == [20, 20]
+    assert apart["cnn", "detect", "none"]["metrics"] == together["cnn", "detect", "none"]["metrics"]
