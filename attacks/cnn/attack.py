@@ -18,7 +18,7 @@ from audit.errors import AuditError
 LINEAR_RATE = 0.015  # at the first step
 NOAM_SIZE, NOAM_WARM_UP_EPOCHS = 1000, 15
 VIEWS, SCORED_VIEWS = 16, 4
-MAX_SHARED_CELLS = 200_000_000  # of a larger release, a CPU holds the heatmaps of only one fold at a time
+MAX_FLOAT32_PIXELS = 150_000_000  # more are held in bfloat16 for training, as a GPU holds all
 PUBLIC_SCALE_KW = (0.3, 0.5)  # a private model may take no centre or spread from its data
 
 Job = tuple["PoolCnn", Knowledge]
@@ -73,8 +73,7 @@ class PoolCnn(Attack):
             rule, release = knowledge.defense.training_rule, knowledge.release
             grid = onto_grid(torch.empty(0, release.days, release.slots)).shape
             steps = steps_per_epoch(len(knowledge.labelled()[0]))
-            apart = knowledge.device == "cpu" and release.kwh.size > MAX_SHARED_CELLS
-            shape = (attack.training_key, grid, steps, rule and rule.clip_norm, apart and knowledge)
+            shape = (attack.training_key, grid, steps, rule and rule.clip_norm)
             alike.setdefault(shape, []).append((attack, knowledge))
         for together in alike.values():
             together[0][0]._train(together)
@@ -103,7 +102,8 @@ class PoolCnn(Attack):
                 placed[knowledge] = count + np.searchsorted(used, knowledge.labelled()[0])
             sources.append((Subset(release, used), scale_kw))
             count += len(used)
-        images = (_images(block, scale_kw, device) for homes, scale_kw in sources for block in blocks(homes))
+        parts = (_images(block, scale_kw, device) for homes, scale_kw in sources for block in blocks(homes))
+        images = (each.bfloat16() if count * each[0].numel() > MAX_FLOAT32_PIXELS else each for each in parts)
         maps = Heatmaps(joined(images, count), VIEWS if self.shift else 1)
 
         plans = []

@@ -31,6 +31,10 @@ def has_kernels(device: torch.device) -> bool:
 
 def pooled_convolution(images: Tensor, picks: Tensor, filters: Tensor) -> Tensor:
     """ReLU(max-pool(convolution)) of picked heatmaps, for filters of model × 16 × (25 taps and a bias)."""
+    if images.dtype == torch.bfloat16 and not runs_triton(images.device):  # only our GPU kernels read those
+        rows = picks[..., :1]
+        places = torch.arange(rows.numel(), device=rows.device).view_as(rows)
+        images, picks = images[rows.flatten()].float(), torch.cat([places, picks[..., 1:]], -1)
     if has_kernels(images.device):
         return _Fused.apply(images, picks, filters)
     image, down, right = picks[..., None, None].unbind(2)

@@ -78,8 +78,14 @@ class Grid:
         count = spare_cores.worker_count(self.study, len(moving))
         staying = [number for number in range(len(self.batches)) if not count or number not in moving]
         with self._in_workers(moving, count) if count else nullcontext():
-            for number in sorted(staying, key=lambda number: _turn(self.batches[number][0])):
+            for number in sorted(staying, key=self._turn):
                 self._play(number)
+
+    def _turn(self, number: int) -> tuple[object, ...]:
+        """As on a small machine: what trains nothing goes first, and the batches of one release follow each other."""
+        cell, specs = self.batches[number][0], [cell.defense.spec for cell in self.cells]
+        place = specs.index(cell.defense.spec)
+        return (0, cell.defense.spec == "none", place) if cell.secret is None else (1, place, cell.secret)
 
     @contextmanager
     def _in_workers(self, numbers: Sequence[int], count: int) -> Iterator[None]:
@@ -134,11 +140,6 @@ class Grid:
                 self.leaking.add(spec)
                 log.info("%s leaks to %s: %s.", cell.defense.label, row["attack"].partition(":")[0], reason)
                 return
-
-
-def _turn(cell: Cell) -> tuple[object, ...]:
-    """What trains nothing goes first, and cells of one release follow each other."""
-    return cell.secret is not None, cell.defense.spec == "none", cell.defense.spec, cell.secret or "", cell.repeat
 
 
 def _needs_the_files(study: Study, cells: Batch) -> bool:

@@ -8,6 +8,7 @@ import attacks.cnn.attack
 import audit
 from attacks.arrays.neighbours import vote
 from attacks.cnn.attack import PoolCnn
+from attacks.cnn.stem import pooled_convolution
 from attacks.member.models import likelihood_ratio
 from attacks.morph import _opened
 from audit.contracts.model_file import ModelFile
@@ -78,12 +79,19 @@ def test_neighbours_agree_with_scikit_learn():
     assert vote(known * 0, labels, asked * 0, 5).unique().numel() == 1
 
 
-def test_the_folds_of_a_large_release_train_apart_to_the_same_figures(monkeypatch):
-    together, held, train = rows(attacks=["cnn:epochs=1"], households=40), [], attacks.cnn.attack.train
-    monkeypatch.setattr(attacks.cnn.attack, "MAX_SHARED_CELLS", 0)
+def test_a_large_release_trains_from_half_the_memory_to_nearly_the_same_scores(monkeypatch):
+    full, held, train = rows(attacks=["cnn:epochs=2"], households=100), [], attacks.cnn.attack.train
+    monkeypatch.setattr(attacks.cnn.attack, "MAX_FLOAT32_PIXELS", 0)
     monkeypatch.setattr(
-        attacks.cnn.attack, "train", lambda maps, *rest: held.append(len(maps.images)) or train(maps, *rest)
+        attacks.cnn.attack, "train", lambda maps, *rest: held.append(maps.images.element_size()) or train(maps, *rest)
     )
-    apart = rows(attacks=["cnn:epochs=1"], households=40)
-    assert held == [20, 20]
-    assert apart["cnn", "detect", "none"]["metrics"] == together["cnn", "detect", "none"]["metrics"]
+    half = rows(attacks=["cnn:epochs=2"], households=100)
+    assert held == [2]
+    aucs = [each["cnn", "detect", "none"]["metrics"]["auc"]["value"] for each in (full, half)]
+    assert aucs[1] == pytest.approx(aucs[0], abs=0.05)
+
+
+def test_heatmaps_in_bfloat16_give_the_first_block_of_their_values():
+    images, filters = torch.rand(5, 96, 100).bfloat16(), torch.randn(2, 16, 26)
+    picks = torch.tensor([[[4, 0, 0], [1, 7, 9]], [[0, 3, 50], [4, 95, 1]], [[2, 0, 0], [2, 0, 0]]])
+    assert torch.equal(pooled_convolution(images, picks, filters), pooled_convolution(images.float(), picks, filters))
