@@ -37,5 +37,7 @@ def quantiles(values: Floats, shares: Floats) -> Floats:
 
 def sorted_quantiles(ordered: Floats, shares: ArrayLike) -> Floats:
     """Along the last axis, which is sorted and so ends with its gaps. Many times as fast as `np.nanquantile`."""
+    if not np.isnan(ordered[..., -1]).any():
+        return ordered.take(np.rint(np.multiply(ordered.shape[-1] - 1, shares)).astype(int), -1)
     last = np.count_nonzero(~np.isnan(ordered), -1, keepdims=True).clip(1) - 1
     return np.take_along_axis(ordered, np.rint(last * shares).astype(int), -1)

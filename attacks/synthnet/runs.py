@@ -24,7 +24,11 @@ class Tally(NamedTuple):
 
 def with_habit(chances: Floats, weight: float) -> Floats:
     """Row × day × slot, drawn towards the same time on nearby days. A weight under a half sways only unclear cells."""
-    return (1 - weight) * chances + weight * gaussian_filter1d(chances, HABIT_DAYS, 1) if weight else chances
+    if not weight:
+        return chances
+    same = np.eye(chances.shape[1], dtype=chances.dtype)
+    mixing = (1 - weight) * same + weight * gaussian_filter1d(same, HABIT_DAYS, 0)  # quicker than filtering each row
+    return mixing @ chances
 
 
 def likeliest_runs(chances: Floats, shows: Floats | float = 1, false_run_cost: float = 0) -> Bools:
