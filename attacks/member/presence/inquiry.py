@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attacks.arrays.lazy import LazyRows, Rows, mapped
 from attacks.member.presence.clue import Clue, Homes, Measures
-from attacks.member.presence.lenses import CLUES, Lens, Overlap, overlap
+from attacks.member.presence.lenses import Lens, Overlap, overlap
 from audit.data.readings import Ints, Readings
 
 Built = dict[tuple[str, str, Overlap], Clue]  # by lens, clue and overlap
@@ -17,7 +17,7 @@ def inquire(lens: Lens, rivals: Ints, built: Built, release: Readings, targets: 
     known_kw, released_kw = lens.on_candidates(targets, shared.slots), lens.on(release, shared.slots)[:]
     rival_kw = None
     for name in lens.clues:
-        build, dated = CLUES[name]
+        build, dated = lens.recipes[name]
         if dated and not shared.days:
             continue
         known_days, released_days = shared.slices() if dated else (slice(None), slice(None))

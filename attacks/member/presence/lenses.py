@@ -1,8 +1,8 @@
 """What of the readings is compared, and by which clues."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from attacks.arrays.points import series
 from attacks.arrays.whitening import Whitening
 from attacks.member.presence import views
 from attacks.member.presence.clue import Clue, Homes
+from attacks.member.presence.jitter import PartOfJitteredValues, jitter_kw
 from attacks.member.presence.likelihood import NoisyRow
 from attacks.member.presence.matches import ExactMatches
 from attacks.member.presence.nearness import AnyDay, AnyTime, AnyWindow, SameTime
@@ -56,7 +57,6 @@ USUAL_CLUES = {
     "peaks": Recipe(AnyWindow),
     "sums": Recipe(partial(PartOfSum, views.readings), dated=True),
 }
-CLUES = USUAL_CLUES | {"values": Recipe(PartOfAllValues)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,7 @@ class Lens:
     clues: tuple[str, ...]
     on_trial: bool = False  # whether a clue is kept only if it does about as well in rehearsal as the best before it
     rearranged: Callable[[Readings], Readings] = lambda release: release  # before the release is looked at
+    recipes: Mapping[str, Recipe] = field(default_factory=lambda: USUAL_CLUES)
     gain: float = 1  # on its measures, which counts only where no rehearsal sets their scale
 
     def on_candidates(self, rows: Ints, slots: int) -> Rows:
@@ -101,7 +102,8 @@ def lenses(knowledge: ReleaseKnowledge, release: Readings, rng: np.random.Genera
     if np.isnan(release.kwh.min()) and any(np.isnan(block.kwh.min()) for block in blocks(candidates)):
         yield Lens("gaps", candidates, _gaps, ("series", "profile", "day loads"))
     if knowledge.defense and knowledge.defense.kind == "detached":
-        yield from _rearranging(candidates, _to_kwh(candidates, release))
+        to_kwh = _to_kwh(candidates, release)
+        yield from _rearranging(candidates, to_kwh, jitter_kw(knowledge.defense, candidates, to_kwh, rng))
     slots = overlap(candidates, release).slots
     true, released = (
         plain.on(Subset(fleet, views.spread(len(fleet.ids), SAMPLE_READINGS // (fleet.days * slots) + 2)), slots)[:]
@@ -125,7 +127,7 @@ def _to_kwh(candidates: Fleet, release: Readings) -> float:
     return unit if abs(math.log(unit / ratio)) < UNIT_TOLERANCE else ratio
 
 
-def _rearranging(candidates: Fleet, to_kwh: float) -> Iterator[Lens]:
+def _rearranging(candidates: Fleet, to_kwh: float, jitter: Floats | None) -> Iterator[Lens]:
     """For a release that keeps the readings, but on other rows and at other times, under any interval."""
 
     def as_rows(kwh: Floats, days: int) -> Readings:
@@ -142,8 +144,11 @@ def _rearranging(candidates: Fleet, to_kwh: float) -> Iterator[Lens]:
         return as_rows(series(release).T, math.ceil(len(release) / candidates.slots))
 
     trial = partial(Lens, candidates=candidates, look=_power, on_trial=True)
-    yield trial("heaped", clues=("values",), rearranged=heaped)
+    yield trial("heaped", clues=("values",), recipes={"values": Recipe(PartOfAllValues)}, rearranged=heaped)
     yield trial("transposed", clues=("levels",), rearranged=transposed)
+    if jitter is not None:  # not on trial: a rehearsal is too small to show what still passes the limit
+        recipes = {"values": Recipe(partial(PartOfJitteredValues, jitter))}
+        yield Lens("jittered", candidates, _power, ("values",), recipes=recipes, rearranged=heaped)
 
 
 def _denoising(candidates: Fleet, true: Floats, released: Floats) -> Iterator[Lens]:

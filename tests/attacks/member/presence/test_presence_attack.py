@@ -123,6 +123,15 @@ def test_disguises_are_seen_through_in_a_file(homes, name):
     assert Game(homes, detached(DISGUISES[name]), as_file=True).found() > 0.6
 
 
+@pytest.mark.parametrize("noise", ["normal", "laplace"])
+def test_scattered_readings_are_seen_through_a_little_noise(homes, noise):
+    def scattered(kwh, rng):
+        return rng.permutation(kwh.ravel()).reshape(kwh.shape) + getattr(rng, noise)(0, 0.002, kwh.shape)
+
+    inside, outside = Game(homes, detached(scattered)).play(EVERYONE)
+    assert roc_auc_score(np.repeat([1, 0], HOMES), np.concatenate([inside, outside])) > 0.75
+
+
 def test_a_large_fleet_is_searched_through_trees_and_a_sample_of_rivals(homes, monkeypatch):
     monkeypatch.setattr(attack_module, "MAX_RIVALS", 40)
     monkeypatch.setattr(attack_module, "MIN_RIVALS", 40)
