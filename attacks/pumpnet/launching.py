@@ -12,6 +12,7 @@ _COMPILING: ContextVar[list[Any] | None] = ContextVar("compiling", default=None)
 
 
 def launch(kernel: Any, grid: tuple[int, ...], *arguments: object, **options: int) -> None:
+    options["enable_fp_fusion"] = True  # Triton warns if this is left to its default
     if (compiling := _COMPILING.get()) is None:
         kernel[grid](*arguments, **options)
     else:

@@ -42,8 +42,17 @@ torch.testing.assert_close(*grads, rtol=1e-2, atol=1e-4)
 
 
 def test_the_gpu_kernels_match_stock_in_the_interpreter():
-    pytest.importorskip("triton", minversion="3.7")  # older interpreters fail under the newest NumPy
+    pytest.importorskip("triton")
     subprocess.run([sys.executable, "-c", INTERPRETED], env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
+
+
+def test_every_kernel_compiles_for_a_gpu_and_preparing_leaves_the_network_alone(tmp_path, pytestconfig):
+    pytest.importorskip("triton")
+    command = [sys.executable, "-W", "error::UserWarning", "-m", "tests.attacks.pumpnet.without_a_gpu"]
+    env = os.environ | {"TRITON_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, env=env, cwd=pytestconfig.rootpath, stdout=subprocess.PIPE, text=True, check=True)
+    ours = {"convolve", "weight_gradient", "channel_sums", "activate", "activate_gradient", "pool", "unfold"}
+    assert set(done.stdout.split()) == ours | {"_forward", "_backward"}
 
 
 def test_the_plain_baseline_is_the_same_network():
