@@ -3,9 +3,12 @@
 A `shift`, or μ, is the L2 sensitivity over the noise's σ. The shifts of several steps add in squares.
 """
 
+__lazy_modules__ = ["scipy.optimize", "scipy.special"]  # slow to import, and every command loads this module
+
 import math
 from functools import cache
 
+from scipy.optimize import brentq
 from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 
@@ -17,8 +20,6 @@ def _delta(epsilon: float, shift: float) -> float:
 @cache
 def largest_shift(*, epsilon: float, delta: float) -> float:
     """The largest shift that is (ε, δ)-private."""
-    from scipy.optimize import brentq  # slow to import, and every run loads this module
-
     return math.exp(brentq(lambda log: _delta(epsilon, math.exp(log)) - delta, -200, 20, xtol=1e-13, maxiter=500))
 
 
@@ -26,8 +27,6 @@ def smallest_epsilon(*, shift: float, delta: float) -> float:
     """The smallest ε for which this shift is (ε, δ)-private."""
     if _delta(0, shift) <= delta:
         return 0.0
-    from scipy.optimize import brentq  # slow to import, and every run loads this module
-
     return brentq(lambda epsilon: _delta(epsilon, shift) - delta, 0, shift * (shift + 40), maxiter=500)
 
 

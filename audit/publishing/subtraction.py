@@ -13,6 +13,8 @@ which can only withhold more.
 Exact series can be subtracted from a sum too, which leaves the homes that they lack.
 """
 
+__lazy_modules__ = ["scipy.sparse"]  # slow to import, and only exact sums need it
+
 import hashlib
 import logging
 from collections.abc import Sequence

@@ -4,6 +4,8 @@ With Gaussian noise, telling two versions of a home apart is no easier than tell
 attack's ROC curve lies under that test's.
 """
 
+__lazy_modules__ = ["scipy.special"]  # slow to import, and only a guarantee needs it
+
 import math
 from collections.abc import Mapping
 from typing import Any
