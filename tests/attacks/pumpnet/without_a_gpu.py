@@ -11,10 +11,12 @@ from attacks.cnn import stem_triton
 from attacks.pumpnet import unet
 from attacks.pumpnet.layers_gpu import GpuLayers
 
+NAMES = set()
+
 
 def loaded(kernel):
     assert kernel.asm["cubin"]
-    print(kernel.name)
+    NAMES.add(kernel.name)
     return lambda *_: None
 
 
@@ -34,3 +36,4 @@ torch.testing.assert_close(dict(network.state_dict()), before, equal_nan=True)
 images, picks = torch.rand(1, 96, 96).bfloat16(), torch.zeros(1, 1, 3, dtype=torch.long)
 out = images.new_empty(1, 30, 30, 1, 16)
 stem_triton.backward(images, picks, stem_triton.forward(images, picks, torch.rand(1, 16, 26), out), out)
+print(*NAMES)
