@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.fft import rfft
 
-from attacks.arrays.trials import tried
+from attacks.arrays.trials import steady_homes, tried
 from audit.contracts import Defense, NoiseSource
-from audit.data.readings import Fleet, Floats, Readings, numbered
+from audit.data.readings import Fleet, Floats, Readings
 
 MAX_VALUES = 200_000
 PROBE_READINGS = 20_000
@@ -19,8 +19,7 @@ MAX_PEAKS = 8
 def noise_step(defense: Defense | None, homes: Fleet, release: Readings, rng: np.random.Generator) -> float | None:
     """The step of the noise in kWh, if it has one. A release of homes that use nothing shows the noise by itself."""
     if defense is not None:
-        count = math.ceil(PROBE_READINGS / (homes.days * homes.slots))
-        idle = Readings(np.zeros((count, homes.days, homes.slots)), numbered(count), homes.first_day)
+        idle = steady_homes(homes, 0, PROBE_READINGS)
         if (noise := tried(defense, idle, NoiseSource(rng))) is not None and (step := find_step(noise.kwh)):
             return step
     return find_step(release.kwh)

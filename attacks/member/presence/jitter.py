@@ -2,19 +2,18 @@
 
 __lazy_modules__ = ["scipy.signal"]  # slow to import, and few releases need it
 
-import math
 from typing import Any
 
 import numpy as np
 from scipy.signal import fftconvolve
 
 from attacks.arrays.lazy import each_part, in_blocks
-from attacks.arrays.trials import tried
+from attacks.arrays.trials import steady_homes, tried
 from attacks.member.presence.clue import Clue, Homes, Measures
 from attacks.member.presence.values import CHANCE_SUM
 from attacks.member.sums import PART_READINGS, Regression
 from audit.contracts import Defense, NoiseSource
-from audit.data.readings import Fleet, Floats, Readings, numbered
+from audit.data.readings import Fleet, Floats
 
 PROBE_READINGS, PROBE_KWH = 400_000, 1.0
 BINS = PART_READINGS
@@ -25,8 +24,7 @@ LEAST_JITTER_KW = 1e-4
 
 def jitter_kw(defense: Defense, homes: Fleet, to_kwh: float, rng: np.random.Generator) -> Floats | None:
     """Draws of the noise that the defense adds, if any: what it makes of homes whose readings are all alike."""
-    count = math.ceil(PROBE_READINGS / (homes.days * homes.slots))
-    steady = Readings(np.full((count, homes.days, homes.slots), PROBE_KWH), numbered(count), homes.first_day)
+    steady = steady_homes(homes, PROBE_KWH, PROBE_READINGS)
     if (released := tried(defense, steady, NoiseSource(rng))) is None:
         return None
     kw = released.kwh[np.isfinite(released.kwh)].astype(float) * to_kwh / steady.interval_hours
